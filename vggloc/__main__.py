@@ -1,0 +1,3 @@
+from vggloc.cli.main import main
+
+main()

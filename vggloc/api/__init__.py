@@ -1,0 +1,1 @@
+"""The verbs, for Python and for the command line."""

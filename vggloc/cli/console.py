@@ -1,0 +1,55 @@
+"""Messages and progress, on standard error."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from vggloc import progress
+
+SECONDS_BETWEEN_LOG_LINES = 20
+
+# Markup is off because file and class names may hold brackets.
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+class _ConsoleHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        console.print(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        yield from bar.track(items, total=total, description=description)
+
+
+def _log_lines(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
+    start = shown = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        now = time.monotonic()
+        if now - shown > SECONDS_BETWEEN_LOG_LINES:
+            shown = now
+            left = timedelta(seconds=round((now - start) * ((total or done) - done) / done))
+            console.print(f"{description}: {done}" + (f"/{total}, {left} left" if total else ""))
+
+
+@contextmanager
+def show_messages_and_progress() -> Iterator[None]:
+    logger, handler = logging.getLogger("vggloc"), _ConsoleHandler()
+    logger.setLevel(logging.INFO)
+    logger.propagate = False  # Paddle gives the root logger a handler of its own
+    logger.addHandler(handler)
+    token = progress.display.set(_bar if console.is_terminal else _log_lines)
+    try:
+        yield
+    finally:
+        progress.display.reset(token)
+        logger.removeHandler(handler)
+        logger.propagate = True

@@ -1,0 +1,1 @@
+"""Annotations, images, views and splits."""

@@ -1,0 +1,56 @@
+"""A labelled data set in memory, whatever format it came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vggloc import boxes
+from vggloc.results import Category
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    """One labelled image. With no boxes, it is known to hold no object."""
+
+    path: Path
+    width: int  # of the upright image
+    height: int
+    boxes: np.ndarray  # [objects, 4]
+    labels: np.ndarray  # [objects], indices into the data set's classes
+    ignored: np.ndarray  # [objects], true for `difficult` and `iscrowd`: neither for nor against
+
+    @property
+    def main_object(self) -> int | None:
+        """The index of the largest box that counts."""
+        if self.ignored.all():
+            return None
+        return int(np.argmax(np.where(self.ignored, -1, boxes.area(self.boxes))))
+
+    @property
+    def main_label(self) -> int | None:
+        """The image's true class: that of its main object."""
+        index = self.main_object
+        return None if index is None else int(self.labels[index])
+
+    def boxes_of(self, label: int) -> np.ndarray:
+        """Every instance of a class that counts."""
+        return self.boxes[(self.labels == label) & ~self.ignored]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that was repaired or skipped while reading."""
+
+    kind: str  # a short phrase, the same for all problems that are counted together
+    file: Path
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: Path
+    format: str
+    classes: tuple[Category, ...]
+    splits: dict[str, list[Sample]]  # "train", "val", "test", ...; just "all" where the data names none
+    problems: tuple[Problem, ...] = ()

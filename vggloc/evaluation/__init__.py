@@ -1,0 +1,1 @@
+"""Metrics and protocols over results. Nothing here runs a network."""

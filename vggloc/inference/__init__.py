@@ -1,0 +1,1 @@
+"""Running networks: runtimes, the feature cache, merging and the Localizer."""

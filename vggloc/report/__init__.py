@@ -1,0 +1,1 @@
+"""Things to look at: drawn boxes, crops, plots and pages."""

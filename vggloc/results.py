@@ -1,0 +1,58 @@
+"""Classes, guesses and predictions: plain values."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from vggloc.boxes import Box
+
+ClassId = str | int
+WORDNET_ID = re.compile(r"n\d{8}")
+
+
+@dataclass(frozen=True)
+class Category:
+    """A class: the data set's own id for it, and the name that people read."""
+
+    id: ClassId
+    name: str
+
+    @property
+    def key(self) -> str:
+        """What makes this the same class in another file or model.
+
+        Numeric ids change from format to format, and ILSVRC has two classes called "crane".
+        """
+        return str(self.id) if WORDNET_ID.fullmatch(str(self.id)) else self.name.casefold()
+
+
+@dataclass(frozen=True)
+class Guess:
+    """One answer to "what is the main object, and where?", in pixels of the upright image."""
+
+    label: str
+    class_id: ClassId
+    score: float
+    box: Box
+
+    @property
+    def category(self) -> Category:
+        return Category(self.class_id, self.label)
+
+    def to_dict(self) -> dict[str, Any]:
+        box = [round(side, 2) for side in self.box]
+        return {"label": self.label, "class_id": self.class_id, "score": round(self.score, 5), "box": box}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Up to five guesses for one image, best first."""
+
+    image: str
+    width: int
+    height: int
+    guesses: tuple[Guess, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        guesses = [guess.to_dict() for guess in self.guesses]
+        return {"image": self.image, "width": self.width, "height": self.height, "guesses": guesses}
