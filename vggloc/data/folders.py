@@ -1,0 +1,30 @@
+"""Listing users' folders. Paths are plain strings here, since there may be a million of them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+_STRAY_PREFIXES = (".", "~$", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+def walk(folder: Path, recursive: bool = True) -> Iterator[str]:
+    """The files in a folder, without hidden ones and what operating systems leave behind."""
+    pending, seen = [str(folder)], set()
+    while pending:
+        current = pending.pop()
+        real = os.path.realpath(current)
+        if real in seen:  # a link back into the tree
+            continue
+        seen.add(real)
+        with os.scandir(current) as entries:
+            for entry in entries:
+                if entry.name.startswith(_STRAY_PREFIXES):
+                    continue
+                if entry.is_file():
+                    yield entry.path
+                elif recursive and entry.is_dir() and os.access(entry, os.R_OK):
+                    pending.append(entry.path)
+
+
+def suffix_of(file: str) -> str:
+    return file[file.rfind(".") :].lower()

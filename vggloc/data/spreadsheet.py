@@ -1,0 +1,17 @@
+"""Keeping text from being run as a formula when a CSV file is opened in a spreadsheet."""
+
+import re
+
+# Apostrophes of the text's own are covered too, so that taking one off again is never wrong.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def spreadsheet_text(value: object) -> str:
+    """The cell to write: `=1+1` becomes `'=1+1`."""
+    text = str(value)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def plain_text(cell: str) -> str:
+    """The inverse of `spreadsheet_text`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
