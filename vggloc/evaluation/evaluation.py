@@ -1,0 +1,27 @@
+"""One model on one split, under each protocol that was run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vggloc.evaluation.outcomes import Outcome
+from vggloc.evaluation.scoring import Scores
+from vggloc.results import Category
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: str
+    data: str
+    split: str
+    classes: Sequence[Category]
+    outcomes: dict[str, list[Outcome]]  # by the protocol's name
+    scores: dict[str, Scores]
+    left_out: int = 0  # images that the model trained on
+    coco: dict[str, float] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `eval --json` prints."""
+        about = {"model": self.model, "data": self.data, "split": self.split, "left_out": self.left_out}
+        protocols = {name: scores.to_dict() for name, scores in self.scores.items()}
+        return about | protocols | ({"coco": self.coco} if self.coco else {})
