@@ -122,7 +122,9 @@ def score(
     )
 
 
-def _table(verdicts: list[Verdict], mean_box: ArrayLike, kit_rule: bool, guessed: bool) -> dict[str, np.ndarray]:
+def _table(
+    verdicts: list[Verdict], mean_box: ArrayLike, kit_rule: bool, guessed: bool
+) -> dict[str, np.ndarray]:
     """A value per image, which is NaN where the image counts neither for nor against."""
     samples = [verdict.outcome.sample for verdict in verdicts]
     placed = np.asarray(mean_box) * np.array([[(sample.width, sample.height) * 2] for sample in samples])
@@ -170,7 +172,9 @@ def _score_auroc(outcomes: Sequence[Outcome], verdicts: list[Verdict]) -> float 
         if guess := verdict.outcome.first_guess:
             scores[verdict.top1].append(guess.score)
     # Any guess on an image that is known to be empty is wrong.
-    scores[False] += [each.guesses[0].score for each in outcomes if each.guesses and not len(each.sample.labels)]
+    scores[False] += [
+        each.guesses[0].score for each in outcomes if each.guesses and not len(each.sample.labels)
+    ]
     return auroc(scores[True], scores[False])
 
 

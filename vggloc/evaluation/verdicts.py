@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-
 import numpy as np
 
 from vggloc import boxes
@@ -17,7 +16,6 @@ MAX_GUESSES = 5
 MOSTLY_INSIDE = 0.8
 LEAST_LOOSE_IOU = 0.1
 NO_BOX = (0.0, 0.0, -1.0, -1.0)  # empty under the kit's inclusive widths too
-
 
 
 class Kind(str, Enum):
