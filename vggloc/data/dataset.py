@@ -54,3 +54,8 @@ class Dataset:
     classes: tuple[Category, ...]
     splits: dict[str, list[Sample]]  # "train", "val", "test", ...; just "all" where the data names none
     problems: tuple[Problem, ...] = ()
+
+    @property
+    def distinct_samples(self) -> list[Sample]:
+        """Those of all splits, each once: VOC's trainval repeats train and val."""
+        return list(dict.fromkeys(sample for samples in self.splits.values() for sample in samples))

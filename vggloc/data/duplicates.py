@@ -19,9 +19,17 @@ _QUARTER_TOLERANCE, _CELL_TOLERANCE = 4, 20
 
 def photo_groups(paths: Sequence[Path]) -> np.ndarray:
     """A number for each path, which copies of one photo share."""
+    return group_thumbnails(read_thumbnails(paths))
+
+
+def read_thumbnails(paths: Sequence[Path]) -> list[np.ndarray | InputError]:
+    """Decodes every image, and gives the error for one that cannot be."""
     with ThreadPoolExecutor() as pool:
-        thumbnails = list(track(pool.map(_thumbnail, paths), "Looking for duplicates", len(paths)))
-    readable = {index: cells for index, cells in enumerate(thumbnails) if cells is not None}
+        return list(track(pool.map(_thumbnail, paths), "Looking for duplicates", len(paths)))
+
+
+def group_thumbnails(thumbnails: Sequence[np.ndarray | InputError]) -> np.ndarray:
+    readable = {index: cells for index, cells in enumerate(thumbnails) if isinstance(cells, np.ndarray)}
     indices = np.array(list(readable), dtype=int)
     cells = np.array(list(readable.values()), np.uint8).reshape(-1, 2, _SIDE // 2, 2, _SIDE // 2, 3)
     quarters = cells.mean(axis=(2, 4), dtype=np.float32).reshape(-1, 12)
@@ -30,7 +38,7 @@ def photo_groups(paths: Sequence[Path]) -> np.ndarray:
     order = np.argsort(quarters[:, 0], kind="stable")
     indices, cells, quarters = indices[order], cells[order], quarters[order]
     ends = np.searchsorted(quarters[:, 0], quarters[:, 0] + _QUARTER_TOLERANCE, side="right")
-    groups = np.arange(len(paths))
+    groups = np.arange(len(thumbnails))
     for first, end in enumerate(ends):
         near = np.arange(first + 1, end)
         for column in quarters.T[::-1]:
@@ -43,9 +51,9 @@ def photo_groups(paths: Sequence[Path]) -> np.ndarray:
     return groups
 
 
-def _thumbnail(path: Path) -> np.ndarray | None:
+def _thumbnail(path: Path) -> np.ndarray | InputError:
     try:
         pixels = read_photo(path, min_side=4 * _SIDE).pixels
-    except InputError:  # whoever needs the pixels reports it
-        return None
+    except InputError as error:
+        return error
     return np.asarray(Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))

@@ -28,3 +28,8 @@ def walk(folder: Path, recursive: bool = True) -> Iterator[str]:
 
 def suffix_of(file: str) -> str:
     return file[file.rfind(".") :].lower()
+
+
+def with_parents(folder: Path, levels: int) -> list[Path]:
+    """A folder and that many above it, nearest first."""
+    return [folder, *folder.parents][: levels + 1]

@@ -28,7 +28,7 @@ def read_header(file: str) -> Header:
         return _ordinary_jpeg_header(file)
     with open_image(Path(file)) as image:
         if image.format == "TIFF":  # Pillow gives its upright size
-            orientation = image.getexif().get(ORIENTATION_TAG)
+            orientation = image.getexif().get(ORIENTATION_TAG, 1)
             return Header(*image.size, int(orientation) if orientation in range(1, 9) else 1)
         header = _from_stored(*image.size, image.info.get("exif"))
         if image.format == "PNG":

@@ -14,7 +14,9 @@ from PIL import Image, UnidentifiedImageError
 from vggloc.data.folders import suffix_of, walk
 from vggloc.errors import InputError
 
-IMAGE_SUFFIXES = frozenset(".jpg .jpeg .jfif .png .webp .bmp .tif .tiff .gif .ppm .pgm .avif".split())
+IMAGE_SUFFIXES = frozenset(
+    (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm", ".avif")
+)
 MAX_PIXELS = 250_000_000
 ORIENTATION_TAG = 0x0112
 

@@ -27,3 +27,8 @@ def split_named_in(parts: Sequence[str]) -> str | None:
         if len(named) == 1:
             return named.pop()
     return None
+
+
+def overlap_is_a_leak(first: str, second: str) -> bool:
+    """VOC's trainval is meant to repeat train and val."""
+    return first != second and {first, second} not in ({"trainval", "train"}, {"trainval", "val"})

@@ -1,7 +1,10 @@
 """Reading the text of annotation files, within a limit on size."""
 
 import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from vggloc.errors import InputError
 
@@ -14,18 +17,37 @@ def checked_size(file: Path, limit: int = MAX_ANNOTATION_BYTES) -> Path:
     return file
 
 
-def read_text(file: Path, limit: int = MAX_ANNOTATION_BYTES) -> str:
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
+    """Turn what goes wrong while a file is read and parsed into an InputError that names it."""
     try:
-        return checked_size(file, limit).read_text(encoding="utf-8-sig")
+        yield
     except UnicodeError:
         raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+@contextmanager
+def open_text(file: Path, limit: int = MAX_ANNOTATION_BYTES) -> Iterator[TextIO]:
+    with blaming(file), checked_size(file, limit).open(encoding="utf-8-sig") as stream:
+        yield stream
+
+
+def read_text(file: Path, limit: int = MAX_ANNOTATION_BYTES) -> str:
+    with open_text(file, limit) as stream:
+        return stream.read()
 
 
 def read_lines(file: Path) -> list[str]:
     """The lines that hold something, without the space around them."""
     return [line.strip() for line in read_text(file).split("\n") if line.strip()]
+
+
+def joined_lines(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
 
 
 def number(value: object) -> float:

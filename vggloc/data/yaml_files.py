@@ -22,15 +22,24 @@ _Loader.add_implicit_resolver(
 )
 
 
-def read_yaml(path: Path) -> object:
-    return parse_yaml(read_text(path, MAX_BYTES), str(path))
+class _TextLoader(yaml.SafeLoader):
+    """Leaves values as they are typed, so that classes called `no` and `007` keep their names."""
+
+    yaml_implicit_resolvers = {
+        start: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
 
-def parse_yaml(text: str, origin: str) -> object:
-    """`origin` names the text in messages."""
+def read_yaml(path: Path, as_text: bool = False) -> object:
+    return parse_yaml(read_text(path, MAX_BYTES), str(path), as_text)
+
+
+def parse_yaml(text: str, origin: str, as_text: bool = False) -> object:
+    """`origin` names the text in messages. With `as_text`, no value is taken for a number or a boolean."""
     try:
         _check_limits(text)
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _TextLoader if as_text else _Loader)
     except Exception as error:  # PyYAML lets Python's own errors out for values such as `!!int x`
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""

@@ -1,0 +1,112 @@
+"""`check`: what a data set holds and what is wrong with it, without a model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vggloc.boxes import Box
+from vggloc.data import problems
+from vggloc.data.baseline import mean_box, mean_box_ious
+from vggloc.data.dataset import Dataset, Problem, Sample
+from vggloc.data.loading import survey_dataset
+from vggloc.data.photo_checks import photo_problems
+from vggloc.data.splits import training_split
+from vggloc.errors import InputError
+from vggloc.results import Category
+
+
+@dataclass(frozen=True)
+class SplitSummary:
+    images: int
+    boxes: int
+    ignored_boxes: int
+    images_without_object: int
+    class_boxes: tuple[int, ...]  # in the order of the classes
+    mean_box_accuracy_50: float | None  # none where there is nothing to score
+    mean_box_accuracy_75: float | None
+    mean_box_mean_iou: float | None
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    source: Path
+    format: str
+    images: int
+    boxes: int
+    classes: tuple[Category, ...]
+    splits: dict[str, SplitSummary]
+    mean_box: Box | None  # of the training split, in fractions of width and height
+    problems: tuple[Problem, ...]
+
+    @property
+    def errors(self) -> list[Problem]:
+        """The files that cannot be read at all."""
+        return [problem for problem in self.problems if problem.kind in problems.ERRORS]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "source": str(self.source),
+            "format": self.format,
+            "images": self.images,
+            "boxes": self.boxes,
+            "classes": [asdict(category) for category in self.classes],
+            "splits": {name: asdict(split) for name, split in self.splits.items()},
+            "mean_box": self.mean_box,
+            "problem_counts": dict(Counter(problem.kind for problem in self.problems)),
+            "problems": [{**asdict(problem), "file": str(problem.file)} for problem in self.problems],
+        }
+
+
+def check(
+    data: str | Path, images: str | Path | None = None, sheet: str | Path | None = None, quick: bool = False
+) -> DataCheck:
+    """Read the labels and, unless `quick`, decode every image to find damaged ones and copies.
+
+    `sheet` is a picture to write, of the boxes as they were read.
+    """
+    dataset = survey_dataset(data, images)
+    has_images = all(problem.kind != problems.NO_IMAGES for problem in dataset.problems)
+    found = (*dataset.problems, *(photo_problems(dataset) if has_images and not quick else ()))
+    if sheet is not None:
+        problems.refuse(found, problems.NO_IMAGES)
+        _write_sheet(dataset, found, Path(sheet))
+    samples = dataset.distinct_samples
+    basis = dataset.splits.get(training_split(dataset) or "", samples)
+    box = mean_box(basis) if any(sample.main_object is not None for sample in basis) else None
+    splits = {name: _summary(members, dataset.classes, box) for name, members in dataset.splits.items()}
+    boxes = sum(len(sample.boxes) for sample in samples)
+    return DataCheck(dataset.source, dataset.format, len(samples), boxes, dataset.classes, splits, box, found)
+
+
+def _summary(samples: Sequence[Sample], classes: Sequence[Category], box: Box | None) -> SplitSummary:
+    labels = np.concatenate([sample.labels for sample in samples])
+    ious = mean_box_ious(box, samples) if box else np.empty(0)
+    accuracy_50, accuracy_75, mean_iou = (
+        float(np.mean(values)) if len(ious) else None for values in (ious > 0.5, ious > 0.75, ious)
+    )
+    return SplitSummary(
+        images=len(samples),
+        boxes=len(labels),
+        ignored_boxes=int(np.concatenate([sample.ignored for sample in samples]).sum()),
+        images_without_object=sum(not len(sample.boxes) for sample in samples),
+        class_boxes=tuple(np.bincount(labels, minlength=len(classes)).tolist()),
+        mean_box_accuracy_50=accuracy_50,
+        mean_box_accuracy_75=accuracy_75,
+        mean_box_mean_iou=mean_iou,
+    )
+
+
+def _write_sheet(dataset: Dataset, found: Sequence[Problem], sheet: Path) -> None:
+    from vggloc.report.sheets import write_label_sheet  # drawing is slow to import, and seldom asked for
+
+    samples = dataset.distinct_samples
+    if sheet.resolve() in {*(sample.path for sample in samples), *(problem.file for problem in found)}:
+        raise InputError(f"{sheet}: is one of the data's own files; choose another name for the sheet")
+    # A sheet holds only so many, and the first images of a data set are often of one class.
+    order = np.random.default_rng(0).permutation(len(samples))
+    damaged = {problem.file for problem in found if problem.kind == problems.DAMAGED_IMAGE}
+    write_label_sheet([samples[i] for i in order if samples[i].path not in damaged], dataset.classes, sheet)

@@ -1,0 +1,84 @@
+"""`vggloc check`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from vggloc.errors import InputError
+
+if TYPE_CHECKING:
+    from vggloc.api.check import DataCheck
+
+Data = Annotated[Path, typer.Argument(help="A folder, a label file or a YAML layout.", show_default=False)]
+Images = Annotated[Path | None, typer.Option(help="The images' folder, if it is not near the labels.")]
+
+FILES_PER_KIND = 20
+
+
+def command(
+    data: Data,
+    images: Images = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    sheet: Annotated[Path | None, typer.Option(help="Draw the labels, as read, into this picture.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Do not decode the images to find copies.")] = False,
+    show_all: Annotated[
+        bool, typer.Option("--all", help=f"List every problem, not {FILES_PER_KIND} of each kind.")
+    ] = False,
+) -> None:
+    """Show what labelled data holds, and what is wrong with it."""
+    from vggloc.api.check import check
+    from vggloc.data.problems import describe
+
+    result = check(data, images, sheet, quick)
+    if as_json:
+        print(json.dumps(result.to_dict()))
+    else:
+        output = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, width=1000)
+        _print_counts(output, result)
+        _print_problems(output, result, None if show_all else FILES_PER_KIND)
+    if errors := result.errors:
+        raise InputError(f"{len(errors):,} of the files cannot be read, such as {describe(errors[0])}")
+
+
+def _print_counts(output: Console, result: "DataCheck") -> None:
+    output.print(f"{result.source}: {result.format}")
+    output.print(f"images: {result.images:,}, boxes: {result.boxes:,}, classes: {len(result.classes):,}\n")
+    figures = {
+        "images": ("images", ","),
+        "images with no object": ("images_without_object", ","),
+        "boxes": ("boxes", ","),
+        "difficult or crowd boxes": ("ignored_boxes", ","),
+        "mean box, IoU > 0.5": ("mean_box_accuracy_50", ".1%"),
+        "mean box, IoU > 0.75": ("mean_box_accuracy_75", ".1%"),
+        "mean box, mean IoU": ("mean_box_mean_iou", ".3f"),
+    }
+    splits = result.splits.values()
+    totals, per_class = _table("split", result.splits), _table("boxes per class", result.splits)
+    for title, (name, style) in figures.items():
+        values = (getattr(split, name) for split in splits)
+        totals.add_row(title, *("-" if value is None else format(value, style) for value in values))
+    for index, category in enumerate(result.classes):
+        per_class.add_row(category.name, *(f"{split.class_boxes[index]:,}" for split in splits))
+    output.print(per_class, "", totals)
+
+
+def _table(title: str, splits: Iterable[str]) -> Table:
+    return Table(title, *(Column(name, justify="right") for name in splits), box=None, pad_edge=False)
+
+
+def _print_problems(output: Console, result: "DataCheck", limit: int | None) -> None:
+    from vggloc.data.problems import by_kind, describe
+
+    if not result.problems:
+        output.print("\nNo problems.")
+    for kind, problems in by_kind(result.problems).items():
+        lines = [describe(problem) for problem in problems[:limit]]
+        if len(lines) < len(problems):
+            lines.append(f"and {len(problems) - len(lines):,} more (--all lists them)")
+        text = "\n  ".join([f"\n{kind}: {len(problems):,}", *lines])
+        output.print(text.encode(errors="backslashreplace").decode())  # file names may not be Unicode

@@ -1,0 +1,26 @@
+"""`vggloc convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vggloc.cli.check import Data, Images
+from vggloc.cli.console import console
+
+
+def command(
+    data: Data,
+    to: Annotated[str, typer.Option(metavar="FORMAT", help="voc, coco, yolo or csv.")],
+    out: Annotated[Path, typer.Option(help="A new folder; or a new .json file for coco, .csv file for csv.")],
+    images: Images = None,
+    copy_images: Annotated[
+        bool, typer.Option("--copy-images", help="Copy the images into the folder.")
+    ] = False,
+) -> None:
+    """Write labelled data in another format."""
+    from vggloc.api.convert import convert
+
+    dataset = convert(data, to, out, images, copy_images)
+    samples = dataset.distinct_samples
+    console.print(f"Wrote {sum(len(s.boxes) for s in samples):,} boxes of {len(samples):,} images to {out}")

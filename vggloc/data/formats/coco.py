@@ -1,0 +1,118 @@
+"""COCO: one JSON file of images, categories and boxes."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from vggloc.boxes import Box
+from vggloc.data import problems
+from vggloc.data.dataset import Problem
+from vggloc.data.formats.records import (
+    SPLIT_JOINER,
+    Annotation,
+    Entry,
+    Labels,
+    Shape,
+    box_around,
+    box_from_corner_and_size,
+    class_name,
+    distinct_names,
+    stated_size,
+    tidy,
+)
+from vggloc.data.json_files import member
+from vggloc.data.text import is_true
+from vggloc.results import WORDNET_ID, Category
+
+_IGNORED = ("iscrowd", "ignore", "difficult")
+
+
+def read(file: Path, document: dict[str, Any]) -> Labels:
+    labels, images, used = Labels("coco"), _images(file, document), set()
+    entries = member(document, "categories", list)
+    classes = {_id(entry, "id"): _category(entry) for entry in entries}
+    if len(classes) < len(entries):
+        raise ValueError("two categories have the same id")
+    for entry in member(document, "annotations", list):
+        image, category = _id(entry, "image_id"), _id(entry, "category_id")
+        if category not in classes:
+            raise ValueError(f"a box has the category_id {category!r:.40}, which is not in 'categories'")
+        if image not in images:
+            labels.problems.append(Problem(problems.ORPHAN_BOX, file, f"image_id {image!r:.40}"))
+            continue
+        used.add(category)
+        own_id, name = classes[category].id, classes[category].name
+        ignored = any(is_true(entry[flag]) for flag in _IGNORED if entry.get(flag))
+        images[image].shapes.append(Shape(own_id if isinstance(own_id, str) else name, _box(entry), ignored))
+    labels.annotations = list(images.values())
+    # Roboflow lists the parent of all classes as class 0.
+    parents = [entry.get("supercategory") for entry in entries if _id(entry, "id") != "0"]
+    if "0" in classes and "0" not in used and classes["0"].name in parents:
+        del classes["0"]
+    labels.classes = list(classes.values())
+    return labels
+
+
+def _id(entry: object, key: str) -> str:
+    """Tools differ over 7, 7.0 and "7", sometimes within a file."""
+    return str(member(entry, key, int, str, float)).removesuffix(".0")
+
+
+def _category(entry: Any) -> Category:
+    name, own_id = class_name(str(member(entry, "name", str, int))), _id(entry, "id")
+    for wordnet_id in (str(entry.get("wordnet_id")), name):
+        if WORDNET_ID.fullmatch(wordnet_id):
+            return Category(wordnet_id, name)
+    return Category(int(own_id) if own_id.isdecimal() else name, name)
+
+
+def _images(file: Path, document: dict[str, Any]) -> dict[str, Annotation]:
+    images = {}
+    for entry in member(document, "images", list):
+        if (key := _id(entry, "id")) in images:
+            raise ValueError(f"two images have the id {key!r:.40}")
+        size = stated_size(entry.get("width"), entry.get("height"))
+        images[key] = Annotation(
+            file, member(entry, "file_name", str), [], size, str(entry.get("split") or "")
+        )
+    return images
+
+
+def _box(entry: dict[str, Any]) -> Box | None:
+    if entry.get("bbox"):
+        return box_from_corner_and_size(member(entry, "bbox", list))
+    outlines = entry.get("segmentation")
+    if outlines and isinstance(outlines, list) and all(isinstance(outline, list) for outline in outlines):
+        return box_around([value for outline in outlines for value in outline])
+    return None
+
+
+def text(entries: Sequence[Entry], classes: Sequence[Category]) -> str:
+    keeps_ids = all(isinstance(category.id, int) for category in classes)
+    names = distinct_names(classes)
+    categories, ids = [], {}
+    for position, (category, name) in enumerate(zip(classes, names, strict=True), 1):
+        ids[name] = category.id if keeps_ids else position
+        categories.append({"id": ids[name], "name": name, "supercategory": ""})
+        if WORDNET_ID.fullmatch(str(category.id)):
+            categories[-1] |= {"name": category.name, "wordnet_id": category.id}
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for image_id, entry in enumerate(entries, 1):
+        size = {"width": int(entry.sample.width), "height": int(entry.sample.height)}
+        split = {"split": SPLIT_JOINER.join(entry.splits)} if entry.splits else {}
+        images.append({"id": image_id, "file_name": entry.image, **size, **split})
+        for name, (x0, y0, x1, y1), ignored in entry.shapes(names):
+            annotation = {
+                "id": len(annotations) + 1,
+                "image_id": image_id,
+                "category_id": ids[name],
+                "bbox": [x0, y0, tidy(x1 - x0), tidy(y1 - y0)],
+                "area": tidy((x1 - x0) * (y1 - y0)),
+                "iscrowd": int(ignored),
+                "segmentation": [],
+            }
+            annotations.append(annotation)
+    # Escaped to ASCII, since pycocotools opens files in the system's own encoding.
+    return json.dumps({"info": {}, "images": images, "annotations": annotations, "categories": categories})

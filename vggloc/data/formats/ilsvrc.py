@@ -1,0 +1,48 @@
+"""ILSVRC: Kaggle's CSV and the list of classes. The kit's XML is read as Pascal VOC."""
+
+from pathlib import Path
+
+from vggloc.data.folders import with_parents
+from vggloc.data.formats.records import Annotation, Labels, Shape, box_from_corners, class_name
+from vggloc.data.tables import Table
+from vggloc.data.text import blaming, read_lines
+from vggloc.results import WORDNET_ID, Category
+
+MAPPING = "LOC_synset_mapping.txt"
+SOLUTIONS = "LOC_*_solution.csv"
+KIT_LABELS, KIT_LISTS = "Annotations/CLS-LOC", "ImageSets/CLS-LOC"
+COLUMNS = ("imageid", "predictionstring")
+
+
+def read(table: Table) -> Labels:
+    labels = Labels("ilsvrc")
+    image, objects = map(table.header.index, COLUMNS)
+    for row in table:
+        words = row[objects].split()
+        shapes = [
+            Shape(class_name(words[start]), box_from_corners(words[start + 1 : start + 5]))
+            for start in range(0, len(words), 5)
+        ]
+        labels.annotations.append(Annotation(table.file, row[image], shapes))
+    return labels
+
+
+def has_wordnet_classes(labels: Labels) -> bool:
+    first = next((shape for annotation in labels.annotations for shape in annotation.shapes), None)
+    return bool(first and WORDNET_ID.fullmatch(first.label))
+
+
+def declared_classes(root: Path) -> list[Category]:
+    """Every class of the mapping at or above a folder, named by its first synonym."""
+    for file in (folder / MAPPING for folder in with_parents(root, 4)):
+        if file.is_file():
+            with blaming(file):
+                return [_category(line) for line in read_lines(file)]
+    return []
+
+
+def _category(line: str) -> Category:
+    wordnet_id, _, synonyms = class_name(line).partition(" ")
+    if not WORDNET_ID.fullmatch(wordnet_id):
+        raise ValueError(f"the line {line!r:.60} does not start with an id such as n01440764")
+    return Category(wordnet_id, synonyms.split(",")[0] or wordnet_id)

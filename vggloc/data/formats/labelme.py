@@ -1,0 +1,45 @@
+"""LabelMe: a JSON file per image."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from vggloc.boxes import Box
+from vggloc.data.formats.records import (
+    Annotation,
+    Labels,
+    Shape,
+    box_around,
+    box_from_corners,
+    class_name,
+    stated_size,
+)
+from vggloc.data.json_files import member
+from vggloc.data.text import is_true
+
+
+def read(file: Path, document: dict[str, Any]) -> Labels:
+    shapes = [_shape(item) for item in member(document, "shapes", list)]
+    size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
+    image = str(document.get("imagePath") or "")
+    return Labels("labelme", [Annotation(file, image, shapes, size, own_file=True)])
+
+
+def _shape(item: Any) -> Shape:
+    label = class_name(str(member(item, "label", str, int)))
+    flags = item["flags"] if isinstance(item.get("flags"), dict) else {}
+    return Shape(label, _box(item), is_true(item.get("difficult") or flags.get("difficult")))
+
+
+def _box(item: dict[str, Any]) -> Box | None:
+    points = member(item, "points", list)
+    if not all(isinstance(point, list) and len(point) == 2 for point in points):
+        raise ValueError(f"points are pairs of numbers, not {points!r:.60}")
+    outline = [value for point in points for value in point]
+    kind = item.get("shape_type") or "polygon"
+    if kind == "circle":
+        x, y, rim_x, rim_y = box_from_corners(outline)
+        radius = math.hypot(rim_x - x, rim_y - y)
+        return x - radius, y - radius, x + radius, y + radius
+    # A rectangle's corners come in the order that they were dragged in.
+    return box_around(outline) if kind in ("rectangle", "polygon", "mask", "rotation") else None
