@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from vggloc.data.dataset import Sample
-from vggloc.errors import InputError
+from vggloc.data.text import read_lines
 
 logger = logging.getLogger(__name__)
 
@@ -21,12 +21,8 @@ def validation_number(sample: Sample) -> int | None:
 
 def without_blacklisted(samples: Sequence[Sample], path: str | Path) -> list[Sample]:
     """Drop the images that a file lists, one to a line, by validation number or by name."""
-    try:
-        lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: cannot read the blacklist: {error}") from error
     # A Windows path splits at both kinds of slash.
-    names = {PureWindowsPath(line.strip()).name.casefold() for line in lines}
+    names = {PureWindowsPath(line).name.casefold() for line in read_lines(Path(path))}
     numbers = {int(name) for name in names if name.isdecimal()}
     kept = [
         sample
