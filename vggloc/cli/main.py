@@ -11,7 +11,7 @@ from vggloc.errors import InputError, VgglocError
 
 # Each verb is the function `command` in the module of its name. Those modules import the library
 # inside the function, so that `--help` and the light verbs start quickly.
-VERBS = ("check", "convert")
+VERBS = ("predict", "check", "convert")
 
 
 def build_app() -> typer.Typer:

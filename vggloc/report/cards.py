@@ -4,7 +4,6 @@ import base64
 import io
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from vggloc.data.images import Photo
 from vggloc.errors import InputError
 from vggloc.report.drawing import thumbnail
 from vggloc.report.marks import Mark
+from vggloc.threads import map_ahead
 
 logger = logging.getLogger(__name__)
 
@@ -37,8 +37,7 @@ class Card:
 
 def with_thumbnails(cards: Sequence[Card]) -> list[tuple[Card, str]]:
     """Each card with its JPEG in base 64, which is empty where the image can no longer be read."""
-    with ThreadPoolExecutor(4) as pool:
-        return list(zip(cards, pool.map(_encoded, cards), strict=True))
+    return list(zip(cards, map_ahead(_encoded, cards), strict=True))
 
 
 def _encoded(card: Card) -> str:

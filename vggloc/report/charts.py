@@ -2,8 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from markupsafe import Markup
@@ -58,11 +59,8 @@ def _panel(chart: Chart) -> dict[str, object]:
     x_ticks = round_ticks(min(x_low, 0), x_high)
     y_ticks = round_ticks(min(y_low, 0), 1 if chart.is_fraction else y_high)
 
-    def across(values: Sequence[float] | np.ndarray) -> list[float]:
-        return np.interp(values, [x_ticks[0], x_ticks[-1]], [LEFT, RIGHT]).round(1).tolist()
-
-    def down(values: Sequence[float] | np.ndarray) -> list[float]:
-        return np.interp(values, [y_ticks[0], y_ticks[-1]], [BOTTOM, TOP]).round(1).tolist()
+    across = partial(_placed, ticks=x_ticks, ends=(LEFT, RIGHT))
+    down = partial(_placed, ticks=y_ticks, ends=(BOTTOM, TOP))
 
     colours, lines = itertools.cycle(COLOURS), []
     for line in chart.lines:
@@ -83,3 +81,7 @@ def _panel(chart: Chart) -> dict[str, object]:
         "x_ticks": list(zip(x_ticks, across(x_ticks), strict=True)),
         "y_ticks": list(zip(y_ticks, down(y_ticks), strict=True)),
     }
+
+
+def _placed(values: Iterable[float], ticks: list[float], ends: tuple[int, int]) -> list[float]:
+    return [round(float(np.interp(value, (ticks[0], ticks[-1]), ends)), 1) for value in values]

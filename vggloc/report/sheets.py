@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
@@ -18,6 +17,7 @@ from vggloc.report.drawing import draw_marks, text_tag, thumbnail
 from vggloc.report.image_files import UniqueNames, safe_name, save_image
 from vggloc.report.marks import Mark, label_marks, outcome_marks
 from vggloc.results import Category
+from vggloc.threads import map_ahead
 
 logger = logging.getLogger(__name__)
 
@@ -68,9 +68,8 @@ def _write_sheet(tiles: list[Marked], offered: int, path: Path) -> None:
     across, down = TILE_SIDE + GAP, TILE_SIDE + CAPTION_HEIGHT + GAP
     size = columns * across + GAP, math.ceil(len(tiles) / columns) * down + GAP
     sheet = Image.new("RGB", size, "white")
-    with ThreadPoolExecutor(4) as pool:
-        for index, tile in enumerate(pool.map(_tile, tiles)):
-            sheet.paste(tile, (GAP + index % columns * across, GAP + index // columns * down))
+    for index, tile in enumerate(map_ahead(_tile, tiles)):
+        sheet.paste(tile, (GAP + index % columns * across, GAP + index // columns * down))
     save_image(sheet, path)
 
 

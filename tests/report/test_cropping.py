@@ -1,0 +1,71 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from vggloc.data.images import ORIENTATION_TAG, read_photo
+from vggloc.errors import InputError
+from vggloc.report.cropping import CropShape, crop_prediction
+from vggloc.report.picture_folder import PictureFolder
+from vggloc.results import Guess, Prediction
+
+
+def prediction(width, height, box):
+    return Prediction("", width, height, (Guess("cat", 0, 1.0, box),))
+
+
+@pytest.mark.parametrize(
+    ("shape", "box", "window"),
+    [
+        (CropShape(), (40, 30, 80, 50), (40, 30, 80, 50)),
+        (CropShape(margin=0.1), (40, 30, 80, 50), (36, 28, 84, 52)),
+        (CropShape(margin=0.5), (0, 0, 40, 20), (0, 0, 60, 30)),
+        (CropShape(aspect=1), (40, 30, 80, 50), (40, 20, 80, 60)),
+        (CropShape(aspect=1), (40, 0, 80, 20), (40, 0, 80, 40)),  # slides
+        (CropShape(aspect=1), (20, 0, 180, 20), (50, 0, 150, 100)),  # shrinks
+        (CropShape(margin=1, aspect=1), (0, 0, 90, 20), (0, 0, 100, 100)),  # loses margin, not object
+        (CropShape(size=(10, 20)), (40, 40, 60, 60), (40, 30, 60, 70)),
+    ],
+)
+def test_windows_worked_by_hand(shape, box, window):
+    assert shape.window(box, 200, 100) == window
+
+
+@given(st.tuples(*[st.floats(-50, 250)] * 4), st.floats(0, 3), st.none() | st.floats(0.01, 100))
+def test_a_window_always_holds_pixels_of_the_image(box, margin, aspect):
+    x0, y0, x1, y1 = CropShape(margin, aspect).window(box, 200, 100)
+    assert 0 <= x0 < x1 <= 200 and 0 <= y0 < y1 <= 100
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+def test_a_crop_is_cut_from_the_upright_image(form, orientation):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[ORIENTATION_TAG] = orientation
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (30, 50, 3), np.uint8)).save(
+        file, form, exif=exif
+    )
+    photo = read_photo(file.getvalue())
+    crop = crop_prediction(file.getvalue(), prediction(photo.width, photo.height, (2, 4, 20, 12)))
+    assert np.array_equal(crop, photo.pixels[4:12, 2:20])
+    assert ORIENTATION_TAG not in crop.getexif()
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("CMYK", ".jpg"), ("L", ".jpg"), ("RGBA", ".png"), ("I;16", ".png"), ("F", ".tif")]
+)
+def test_a_saved_crop_keeps_its_mode_and_the_profile_that_describes_it(tmp_path, mode, suffix):
+    Image.new(mode, (40, 40)).save(source := tmp_path / f"in{suffix}", icc_profile=b"profile", dpi=(300, 300))
+    crop = crop_prediction(source, prediction(40, 40, (0, 0, 20, 10)), size=30)
+    PictureFolder(tmp_path, "crop").save(crop, source, tmp_path / f"out{suffix}")
+    with Image.open(tmp_path / f"out{suffix}") as saved:
+        assert (saved.mode, saved.size, saved.info["icc_profile"]) == (mode, (30, 15), b"profile")
+        assert saved.info["dpi"] == pytest.approx((300, 300), abs=0.1)
+
+
+def test_there_is_nothing_to_crop_without_a_guess():
+    with pytest.raises(InputError, match="no guess"):
+        crop_prediction(np.zeros((9, 9, 3), np.uint8), Prediction("", 9, 9, ()))

@@ -1,0 +1,148 @@
+"""`vggloc predict`: boxes for new photos and videos."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from vggloc.cli.console import console
+from vggloc.errors import InputError
+
+if TYPE_CHECKING:
+    from vggloc.inference.localizer import Localizer
+
+PICTURES, FILES = "Drawings and crops", "Files of results"
+
+
+def command(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Photos, folders of photos, videos.")],
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="A run folder or saved model; repeat it to fuse several. Otherwise the ILSVRC model."
+        ),
+    ] = None,
+    recipe: Annotated[str | None, typer.Option("--recipe", "-c", help="A recipe's name or file.")] = None,
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", "-o", metavar="KEY=VALUE", help="Change a setting.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="cpu or gpu.")] = None,
+    precision: Annotated[str | None, typer.Option(help="The network's arithmetic.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each image.")] = False,
+    min_score: Annotated[float, typer.Option(help="Drop guesses that score less.")] = 0.0,
+    top: Annotated[
+        int | None, typer.Option(help="How many guesses to print, draw and write: 1 to 5.")
+    ] = None,
+    shard: Annotated[str, typer.Option(metavar="I/N", help="Do only the I-th of N parts, from 1.")] = "1/1",
+    every: Annotated[int, typer.Option(metavar="N", help="Take every N-th frame of a video.")] = 1,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw the boxes.", rich_help_panel=PICTURES)
+    ] = None,
+    crop: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Cut out the best box.", rich_help_panel=PICTURES)
+    ] = None,
+    margin: Annotated[
+        float,
+        typer.Option(help="Add this share of the box to each side of a crop.", rich_help_panel=PICTURES),
+    ] = 0.0,
+    aspect: Annotated[
+        str | None, typer.Option(metavar="W:H", help="The crops' aspect ratio.", rich_help_panel=PICTURES)
+    ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="N|WxH", help="The crops' longer side, or size.", rich_help_panel=PICTURES),
+    ] = None,
+    to: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FORMAT",
+            help="voc, coco or yolo (pre-labels); csv; coco-results, ilsvrc or kaggle (submissions).",
+            rich_help_panel=FILES,
+        ),
+    ] = None,
+    out: Annotated[
+        list[Path] | None, typer.Option(help="A new file or folder, for each --to.", rich_help_panel=FILES)
+    ] = None,
+    ids: Annotated[
+        Path | None,
+        typer.Option(
+            help="A submission's ids: a COCO annotation file, or map_clsloc.txt.", rich_help_panel=FILES
+        ),
+    ] = None,
+    gallery: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.html", help="A page of the images, least sure first.", rich_help_panel=FILES
+        ),
+    ] = None,
+) -> None:
+    """Find the main object in photos and videos."""
+    from vggloc.api.predict import Failure, predict_each
+    from vggloc.api.predict_options import PredictOptions
+
+    def load_model() -> "Localizer":
+        from vggloc.api.loading import load
+
+        return load(model or None, recipe, overrides or (), device, precision)
+
+    to, out = to or [], out or []
+    if not len(to) == len(out) == len(set(to)):
+        raise InputError("each --to FORMAT is given once, with an --out PATH of its own")
+    options = PredictOptions(
+        min_score=min_score,
+        top=top,
+        draw=draw,
+        crop=crop,
+        margin=margin,
+        aspect=None if aspect is None else _aspect(aspect),
+        size=None
+        if size is None
+        else int(size)
+        if size.isdecimal()
+        else _pair("--size", size.lower(), "x", "640x480"),
+        write=dict(zip(to, out, strict=True)),
+        ids=ids,
+        gallery=gallery,
+        shard=_pair("--shard", shard, "/", "1/4"),
+        every=every,
+    )
+    failures = 0
+    with closing(predict_each(paths, load_model, options)) as results:
+        for result in results:
+            if isinstance(result, Failure):
+                failures += 1
+                console.print(f"error: {result.error}")
+            if as_json:
+                print(json.dumps(result.to_dict()), flush=True)
+            elif not isinstance(result, Failure):
+                print(_line(result.to_dict(), top or 1), flush=True)
+    if failures:
+        raise typer.Exit(2)
+
+
+def _line(result: dict[str, Any], top: int) -> str:
+    guesses = [
+        "{} {:.2f} [{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(guess["label"], guess["score"], *guess["box"])
+        for guess in result["guesses"][:top]
+    ]
+    frame = f", frame {result['frame']}" if "frame" in result else ""
+    line = f"{result['image']}{frame}: {'; '.join(guesses) or 'no guess'}"
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
+
+
+def _pair(option: str, text: str, separator: str, example: str) -> tuple[int, int]:
+    try:
+        first, second = map(int, text.split(separator))
+    except ValueError:
+        raise InputError(f"{option} {text}: expected something like {example}") from None
+    return first, second
+
+
+def _aspect(text: str) -> float:
+    width, _, height = text.partition(":")
+    try:
+        return float(width) / float(height or 1)
+    except (ValueError, ZeroDivisionError):
+        raise InputError(f"--aspect {text}: expected something like 4:3 or 1.5") from None
