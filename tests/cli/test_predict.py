@@ -284,6 +284,11 @@ def test_coco_results_take_an_annotation_files_ids_and_load_in_pycocotools(cli):
     assert [(each["image_id"], each["category_id"]) for each in results] == [(5, 17), (5, 23)]
 
 
+def test_namesakes_get_their_paths_as_coco_ids(cli):
+    cli("predict", photo("a.png"), photo("a.jpg"), "--top", 1, "--to", "coco-results", "--out", "r.json")
+    assert [each["image_id"] for each in json.loads(Path("r.json").read_text())] == ["a.png", "a.jpg"]
+
+
 def test_the_kits_form_takes_the_kits_numbers(cli, model):
     model.localizer.classes = (Category("n01440764", "tench"),)
     Path("map.txt").write_text("n02119789 1 kit_fox\nn01440764 449 tench\n")
@@ -295,7 +300,7 @@ def test_the_kits_form_takes_the_kits_numbers(cli, model):
 def test_pre_labels_read_back_as_the_best_guesses(cli, form, out):
     from vggloc.data.loading import load_dataset
 
-    photo("in/x/a.png"), photo("in/y/a.png", box=[0, 0, 50, 20]), photo("in/none.png", box=None)
+    photo("in/a.png"), photo("in/deep/a.png", box=[0, 0, 50, 20]), photo("in/none.png", box=None)
     assert cli("predict", "in", "--to", form, "--out", out)[0] == 0
     dataset = load_dataset(Path(out), images=Path("in") if form == "coco" else None)
     samples = [sample for split in dataset.splits.values() for sample in split]

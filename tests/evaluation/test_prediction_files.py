@@ -3,7 +3,9 @@ import json
 
 import pytest
 
+from vggloc.data.loading import load_dataset
 from vggloc.errors import InputError
+from vggloc.evaluation.coco_ap import coco_ap
 from vggloc.evaluation.foreign_ids import ForeignIds
 from vggloc.evaluation.prediction_files import read_outcomes
 from vggloc.report import result_files
@@ -140,3 +142,14 @@ def test_missing_images_and_unknown_classes_are_reported(read, caplog):
 def test_what_cannot_be_scored_is_refused_by_name(read, text, message):
     with pytest.raises(InputError, match=f"predictions.*{message}"):
         read(text, ["x/a.jpg", "y/a.jpg", "x/b.jpg"])
+
+
+def test_real_coco_labels_given_as_results_are_perfect(shared_data, tmp_path):
+
+    labels = shared_data / "voc100/gts/coco_format_v1/instances_default.json"
+    dataset = load_dataset(labels)
+    (tmp_path / "results.json").write_text(json.dumps(json.loads(labels.read_text())["annotations"]))
+    samples = [sample for split in dataset.splits.values() for sample in split]
+    outcomes = read_outcomes(tmp_path / "results.json", samples, dataset.classes, labels)
+    assert sum(len(outcome.guesses) for outcome in outcomes) == 273
+    assert coco_ap(outcomes, dataset.classes)["AP75"] == pytest.approx(1)

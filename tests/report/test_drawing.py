@@ -89,8 +89,9 @@ def test_single_images_neither_collide_nor_replace_photos(evaluation, tmp_path):
     outcomes = result.outcomes["dense"]
     files = sheets.write_outcome_images(outcomes, result.classes, tmp_path / "drawn")
     assert [file.name for file in files if file.exists()] == ["a&b.jpg", "a&b-2.jpg"]
-    with pytest.raises(InputError, match="photos"):
-        sheets.write_outcome_images(outcomes, result.classes, tmp_path / "photos")
+    files[0].write_text("mine")
+    assert sheets.write_outcome_images(outcomes, result.classes, tmp_path / "drawn")[1] == files[1]
+    assert files[0].read_text() == "mine"
     with pytest.raises(InputError, match="photos"):
         sheets.write_outcome_sheet(outcomes, result.classes, outcomes[0].sample.path)
 

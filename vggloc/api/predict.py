@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -25,6 +26,8 @@ from vggloc.threads import map_ahead
 
 if TYPE_CHECKING:
     from vggloc.inference.localizer import Localizer
+
+_FULL_SIZE_IMAGES = threading.Semaphore(4)  # at once: each 12-megapixel photo takes about 150 MB
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,8 @@ class _Job:
                 return replace(
                     step, drawing=self.pictures.of_frame(step.source, step.frame, step.result, step.resumed)
                 )
-            self.pictures.of_photo(step.source, step.result, step.resumed)
+            with _FULL_SIZE_IMAGES:
+                self.pictures.of_photo(step.source, step.result, step.resumed)
         except InputError as error:
             return replace(step, result=Failure(step.source.file, str(error)))
         return step

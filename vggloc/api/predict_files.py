@@ -92,11 +92,12 @@ class JobFiles:
         if self._has_video and form != "csv":
             raise InputError(f"--to {form} has no place for a video's frames: use --to csv or --json")
         if form == "coco-results":
-            self._image_ids = _distinct_ids(
-                form, sources, self._ids.image_ids([each.path for each in sources])
-            )
+            ids = self._ids.image_ids([each.path for each in sources])
+            if len(set(ids)) < len(ids):  # only stems can repeat
+                ids = [each.file for each in sources]
+            self._image_ids = {each.file: image_id for each, image_id in zip(sources, ids, strict=True)}
         elif form in ("ilsvrc", "kaggle"):
-            _distinct_ids(form, sources, [each.path.stem for each in sources])
+            _refuse_namesakes(form, sources)
 
     def _check_classes(self, classes: Sequence[Category]) -> None:
         for category in classes:
@@ -132,14 +133,11 @@ class JobFiles:
                     raise InputError(f"{output}: clashes with --out {target}, which must hold nothing else")
 
 
-def _distinct_ids(form: str, sources: Sequence[Source], ids: Sequence[int | str]) -> dict[str, int | str]:
-    owners: dict[int | str, str] = {}
-    for source, image_id in zip(sources, ids, strict=True):
-        if (owner := owners.setdefault(image_id, source.file)) != source.file:
-            raise InputError(
-                f"--to {form} would give {owner} and {source.file} one id: use --to csv or --json"
-            )
-    return {file: image_id for image_id, file in owners.items()}
+def _refuse_namesakes(form: str, sources: Sequence[Source]) -> None:
+    owners: dict[str, str] = {}
+    for source in sources:
+        if (owner := owners.setdefault(source.path.stem, source.file)) != source.file:
+            raise InputError(f"--to {form} would give {owner} and {source.file} one id: use --to csv")
 
 
 def _everything(spool: IO[bytes]) -> Iterator[Prediction]:

@@ -17,11 +17,13 @@ PICTURES, FILES = "Drawings and crops", "Files of results"
 
 
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Photos, folders of photos, videos.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Photos, folders of photos, videos.")],
     model: Annotated[
         list[Path] | None,
         typer.Option(
-            help="A run folder or saved model; repeat it to fuse several. Otherwise the ILSVRC model."
+            "--model",
+            metavar="MODEL",
+            help="A run folder or saved model; repeat it to fuse several. Otherwise the ILSVRC model.",
         ),
     ] = None,
     recipe: Annotated[str | None, typer.Option("--recipe", "-c", help="A recipe's name or file.")] = None,
@@ -63,7 +65,8 @@ def command(
         ),
     ] = None,
     out: Annotated[
-        list[Path] | None, typer.Option(help="A new file or folder, for each --to.", rich_help_panel=FILES)
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="A new file or folder, for each --to.", rich_help_panel=FILES),
     ] = None,
     ids: Annotated[
         Path | None,

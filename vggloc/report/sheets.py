@@ -16,6 +16,7 @@ from vggloc.progress import track
 from vggloc.report.drawing import draw_marks, text_tag, thumbnail
 from vggloc.report.image_files import UniqueNames, safe_name, save_image
 from vggloc.report.marks import Mark, label_marks, outcome_marks
+from vggloc.report.picture_folder import PictureFolder
 from vggloc.results import Category
 from vggloc.threads import map_ahead
 
@@ -40,15 +41,13 @@ def write_label_sheet(samples: Sequence[Sample], classes: Sequence[Category], pa
 def write_outcome_images(
     outcomes: Sequence[Outcome], classes: Sequence[Category], folder: Path
 ) -> list[Path]:
-    """Draw each outcome at full size. Gives the files, which never take the place of a photo."""
-    if folder.resolve() in {parent.resolve() for parent in {each.sample.path.parent for each in outcomes}}:
-        raise InputError(f"{folder}: holds the photos themselves; choose another folder for the drawings")
-    names, files = UniqueNames(), []
+    """Draw each outcome at full size. Gives the files, which replace only earlier drawings of ours."""
+    drawings, names, files = PictureFolder(folder, "comparison"), UniqueNames(), []
     for sample, marks in track(_marked(outcomes, classes), "drawing", len(outcomes)):
         canvas = Image.fromarray(read_photo(sample.path).pixels)
         draw_marks(canvas, marks, sample.width, sample.height)
-        files.append(folder / f"{names.take(safe_name(sample.path.stem))}.jpg")
-        save_image(canvas, files[-1])
+        files.append(drawings.place(sample.path, names.take(safe_name(sample.path.stem)), ".jpg"))
+        drawings.save(canvas, sample.path, files[-1])
     return files
 
 

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 VIDEO_SUFFIXES = frozenset([".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts"])
 USUAL_RATE = 25.0
 LEAST_SHARE_OF_FRAMES = 0.9  # many containers only estimate their count
+_ERRORS_ONLY = 2
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,7 @@ class Video:
     @contextmanager
     def _capture(self) -> Iterator[Any]:
         cv2 = _opencv()
-        # An absolute path, so that FFmpeg takes no part of the name for a protocol.
-        capture = cv2.VideoCapture(os.fsencode(self.path.absolute()), cv2.CAP_FFMPEG)
+        capture = cv2.VideoCapture(_opencv_name(self.path), cv2.CAP_FFMPEG)
         try:
             if not capture.isOpened():
                 raise InputError(f"{self.path}: cannot read the video")
@@ -88,7 +88,7 @@ def video_writer(path: Path, rate: float, stamp: str) -> Iterator[Callable[[np.n
         if writer is None:
             scratch = stack.enter_context(replacing(path))
             codec = cv2.VideoWriter_fourcc(*"mp4v")
-            writer = cv2.VideoWriter(os.fsencode(scratch.absolute()), codec, rate, pixels.shape[1::-1])
+            writer = cv2.VideoWriter(_opencv_name(scratch), codec, rate, pixels.shape[1::-1])
             if not writer.isOpened():
                 raise VgglocError(f"{path}: cannot write the video")
             stack.callback(_append_free_box, scratch, stamp.encode())
@@ -104,9 +104,19 @@ def _append_free_box(mp4: Path, content: bytes) -> None:
         stream.write((8 + len(content)).to_bytes(4, "big") + b"free" + content)
 
 
+def _opencv_name(path: Path) -> str:
+    """Absolute, so that FFmpeg takes no part of it for a protocol."""
+    name = str(path.absolute())
+    try:
+        name.encode()
+    except UnicodeError:
+        raise InputError(f"{path}: a video's path must be valid Unicode") from None
+    return name
+
+
 def _opencv() -> Any:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     import cv2
 
+    getattr(cv2.utils, "logging", cv2).setLogLevel(_ERRORS_ONLY)  # its place depends on the version
     return cv2
