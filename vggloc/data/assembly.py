@@ -33,7 +33,7 @@ def assemble(path: Path, sources: Sequence[Source]) -> Dataset:
         (category for source in sources for category in source.labels.classes),
         (shape.label for item in labelled for shape in item.shapes),
     )
-    splits = _splits(labelled, _samples(labelled, table), table, found)
+    splits = _splits(labelled, _samples(labelled, table), found)
     format_name = joined_formats([source.labels.format for source in sources])
     return Dataset(path, format_name, tuple(table.classes), splits, (*found, *table.problems))
 
@@ -48,21 +48,32 @@ def _without_repeats(labelled: list[Labelled], found: list[Problem]) -> list[Lab
 
 def _merged(items: list[Labelled], found: list[Problem]) -> list[Labelled]:
     kept: list[Labelled] = []
-    for item in sorted(items, key=lambda item: not item.splits):
-        rival = next((k for k in kept if not item.splits or set(k.splits) & set(item.splits)), None)
+    for item in sorted(items, key=lambda item: (not item.is_exact, not item.splits)):
         twin = next((other for other in kept if _alike(other, item)), None)
+        rival = next((other for other in kept if _compete(other, item)), None)
         if twin:
-            if rival and item.splits == rival.splits:
+            if item.splits == twin.splits:
                 found.append(Problem(problems.REPEATED, item.file, f"as in {twin.file}"))
             twin.splits = tuple(dict.fromkeys(twin.splits + item.splits))
-        elif rival and rival.file == item.file:  # rows of one file that spell the name differently
-            rival.shapes = list(dict.fromkeys(rival.shapes + item.shapes))
-        elif rival:
-            found.append(Problem(problems.CONFLICTING, item.file, f"{item.image} is also in {rival.file}"))
-            return []
-        else:
+        elif not rival:
             kept.append(item)
+        elif (rival.file, rival.name.casefold(), rival.splits) == (
+            item.file,
+            item.name.casefold(),
+            item.splits,
+        ):
+            rival.shapes = list(dict.fromkeys(rival.shapes + item.shapes))
+        else:
+            found.append(Problem(problems.CONFLICTING, item.file, f"{item.image} is also in {rival.file}"))
+            if item.is_exact == rival.is_exact:  # nothing says which is right
+                return []
     return kept
+
+
+def _compete(first: Labelled, second: Labelled) -> bool:
+    """Only labels that surely mean an image may differ from one split to another."""
+    in_separate_splits = first.splits and second.splits and not set(first.splits) & set(second.splits)
+    return not (in_separate_splits and first.is_exact and second.is_exact)
 
 
 def _alike(first: Labelled, second: Labelled) -> bool:
@@ -88,14 +99,11 @@ def _samples(labelled: Sequence[Labelled], table: ClassTable) -> list[Sample]:
 
 
 def _splits(
-    labelled: Sequence[Labelled], samples: Sequence[Sample], table: ClassTable, found: list[Problem]
+    labelled: Sequence[Labelled], samples: Sequence[Sample], found: list[Problem]
 ) -> dict[str, list[Sample]]:
     named = {split for item in labelled for split in item.splits}
-    # A lone folder called train, among folders of other classes, holds trains.
-    is_a_class = named == {"train"} and "train" in table.index_of and not all(i.splits for i in labelled)
-    if is_a_class or (
-        len(named) <= 1 and not named & set(ORDER) and all(i.splits or not named for i in labelled)
-    ):
+    # One split of an unusual name, such as CVAT's "default", is no split.
+    if not named or (len(named) == 1 and not named & set(ORDER) and all(item.splits for item in labelled)):
         return {"all": list(samples)}
     rest = "other" if named & {"train", "trainval", "all"} else "train"
     splits, first_split = defaultdict(list), dict[str, str]()

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from vggloc.data.folders import suffix_of, walk, with_parents
@@ -31,6 +32,7 @@ class ImageIndex:
             folders.add(folder)
         self._folder_names = {name for folder in folders for name in _parts(folder)[-1:]}
         self._folder_splits = {_split_of(_parts(folder)) for folder in folders}
+        self._top = tuple(os.path.commonprefix([list(_parts(folder)) for folder in folders]))
         self._groups: dict[tuple[str, int], dict[str, list[str]]] = {}
 
     def __iter__(self) -> Iterator[str]:
@@ -54,7 +56,7 @@ class ImageIndex:
         if len(files) < 2:
             return files
         split = normal_split_name(split) or split_named_in([named_in.stem]) or _split_of(home) or ""
-        ranks = [_rank(file, base, stated, home, split) for file in files]
+        ranks = [self._rank(file, base, stated, home, split) for file in files]
         best = max(ranks)
         return [file for file, rank in zip(files, ranks, strict=True) if rank == best]
 
@@ -77,6 +79,25 @@ class ImageIndex:
         theirs, ours = _split_of(folders), _split_of(home)
         return bool(theirs and ours and theirs != ours and ours in self._folder_splits)
 
+    def _rank(
+        self, file: str, base: str, stated: Sequence[str], home: Sequence[str], split: str
+    ) -> tuple[int, ...]:
+        """The evidence for a file, strongest first."""
+        folders, name = _folders_of(file), file.rpartition(os.sep)[2]
+        shared_end = len(os.path.commonprefix([list(stated)[::-1], list(folders)[::-1]]))
+        return (
+            shared_end,
+            # Of a/1.jpg and b/a/1.jpg, the name a/1.jpg means the first.
+            -len(folders) * (0 < shared_end == len(stated)),
+            folders == home,
+            _split_of(folders) == split,
+            len(set(folders) & set(home)),
+            base in (name, name.rpartition(".")[0]),
+            _fold(base) == _fold(name),
+            folders == self._top,
+            any(_IMAGE_FOLDER.fullmatch(folder) for folder in folders[-2:]),
+        )
+
 
 def index_images(folder: Path) -> ImageIndex:
     return ImageIndex(_images_in(folder))
@@ -86,8 +107,9 @@ def index_nearby(labels: Path, annotations: Sequence[Annotation]) -> ImageIndex:
     """The images of the nearest usual place that holds most of those named."""
     probes = annotations[:: len(annotations) // _PROBES + 1]
     best, best_count = ImageIndex([]), 0
-    for files in _places(labels, annotations):
-        index = ImageIndex(files)
+    named = list(_in_named_folders(annotations))
+    for files in _places(labels):
+        index = ImageIndex(dict.fromkeys(chain(named, files)))
         count = sum(bool(index.find_labelled(annotation)) for annotation in probes)
         if count > best_count:
             best, best_count = index, count
@@ -96,28 +118,33 @@ def index_nearby(labels: Path, annotations: Sequence[Annotation]) -> ImageIndex:
     return best
 
 
-def _places(labels: Path, annotations: Sequence[Annotation]) -> Iterator[Iterable[str]]:
+def _places(labels: Path) -> Iterator[Iterable[str]]:
     """Folders above the labels are searched only where images are usually kept, as they may be anything."""
     root = labels if labels.is_dir() else labels.parent
-    if labels == root:
-        yield _images_in(root)
-    yield _as_named(annotations)
     if labels != root:
         yield _usual_images(root)
-        yield _images_in(root)
+    yield _images_in(root)
     for folder in with_parents(root, 2)[1:]:
         yield _usual_images(folder)
 
 
-def _as_named(annotations: Sequence[Annotation]) -> Iterable[str]:
-    """Names that are whole paths, or lead from the label file to some other folder."""
-    if not all(split_name(annotation.image)[0] for annotation in annotations):
-        return []
-    for start in (os.curdir, os.pardir):
-        paths = {os.path.normpath(a.file.parent / start / a.image.replace("\\", "/")) for a in annotations}
-        if found := sorted(filter(os.path.isfile, paths)):
-            return found
-    return []
+def _in_named_folders(annotations: Sequence[Annotation]) -> Iterator[str]:
+    """Names may be whole paths, or lead to a folder from that of the label file or the one above."""
+    named = {
+        (annotation.file, folder) for annotation in annotations if (folder := split_name(annotation.image)[0])
+    }
+    found = set()
+    for home, folder in {(file.parent, folder) for file, folder in named}:
+        # Another machine's network path is not tried, since Windows would connect to it.
+        paths = (
+            []
+            if folder.startswith("//")
+            else [os.path.normpath(start / folder) for start in (home, home.parent)]
+        )
+        found.update(list(filter(os.path.isdir, paths))[:1])
+    for folder in sorted(found):
+        if os.access(folder, os.R_OK):
+            yield from _images_in(Path(folder), recursive=False)
 
 
 def _usual_images(folder: Path) -> Iterator[str]:
@@ -162,19 +189,3 @@ def _split_of(folders: tuple[str, ...]) -> str | None:
     """The split that one of the two innermost folders is named after."""
     names = (normal_split_name(re.sub(r"[_-]?(images|imgs)$", "", folder)) for folder in folders[:-3:-1])
     return next((name for name in names if name in ORDER), None)
-
-
-def _rank(file: str, base: str, stated: Sequence[str], home: Sequence[str], split: str) -> tuple[int, ...]:
-    folders, name = _folders_of(file), file.rpartition(os.sep)[2]
-    shared_end = len(os.path.commonprefix([list(stated)[::-1], list(folders)[::-1]]))
-    return (
-        shared_end,
-        # Of a/1.jpg and b/a/1.jpg, the name a/1.jpg means the first.
-        -len(folders) * (0 < shared_end == len(stated)),
-        folders == home,
-        _split_of(folders) == split,
-        len(set(folders) & set(home)),
-        base in (name, name.rpartition(".")[0]),
-        _fold(base) == _fold(name),
-        any(_IMAGE_FOLDER.fullmatch(folder) for folder in folders[-2:]),
-    )

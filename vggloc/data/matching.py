@@ -27,6 +27,8 @@ class Labelled:
     """An image with its repaired shapes."""
 
     file: Path  # of the labels
+    name: str  # of the image, as the labels give it
+    is_exact: bool  # whether the image goes by just that name
     image: str
     width: int
     height: int
@@ -60,6 +62,8 @@ class _Matcher:
             found.append(Problem(problems.NO_IMAGES, source.path, detail))
             self.index = ImageIndex({self._imagined_path(annotation) for annotation in annotations})
         self._listed = self._read_members()
+        # A file that is named by itself is all of the data, whatever it is called.
+        self._paths_name_splits = source.path == self._root and not self._paths_name_classes()
 
     def labelled(self) -> Iterator[Labelled]:
         pending = self._source.labels.annotations
@@ -81,14 +85,20 @@ class _Matcher:
             note(problems.AMBIGUOUS_IMAGE if files else problems.MISSING_IMAGE, ", ".join(sorted(files)[:3]))
             return None
         image = files[0]
-        if self._has_images and not _is_named(image, annotation.image):
+        is_named = not self._has_images or _is_named(image, annotation.image)
+        if not is_named:
             note(problems.RENAMED_IMAGE, image)
         header = self._header(image, annotation)
         shapes = header and upright_shapes(annotation, header, note)
         if header is None or shapes is None:
             return None
-        splits = self._listed.get(image) or _stated_splits(annotation.split) or self._path_splits(annotation)
-        return Labelled(annotation.file, image, header.width, header.height, shapes, splits)
+        splits = self._listed.get(image) or _stated_splits(annotation.split)
+        if not splits and self._paths_name_splits:
+            splits = self._path_splits(annotation)
+        is_exact = _is_named(image, annotation.file.stem) if annotation.own_file else is_named
+        return Labelled(
+            annotation.file, annotation.image, is_exact, image, header.width, header.height, shapes, splits
+        )
 
     def _header(self, image: str, annotation: Annotation) -> Header | None:
         if not self._has_images:
@@ -108,10 +118,16 @@ class _Matcher:
         )
 
     def _path_splits(self, annotation: Annotation) -> tuple[str, ...]:
-        """A file that is named by itself is all of the data, whatever it is called."""
-        if self._source.path != self._root:
-            return ()
         return _splits_below(annotation.file.parent if annotation.own_file else annotation.file, self._root)
+
+    def _paths_name_classes(self) -> bool:
+        """Among folders called cat and dog, one called train or test_tube is no split."""
+        annotations = self._source.labels.annotations
+        named = {self._path_splits(annotation) for annotation in annotations}
+        if () not in named or len(named) == 1:
+            return False
+        labels = {shape.label for annotation in annotations for shape in annotation.shapes}
+        return named - {()} <= {(split_named_in([label]),) for label in labels}
 
     def _read_members(self) -> dict[str, tuple[str, ...]]:
         splits: dict[str, tuple[str, ...]] = defaultdict(tuple)

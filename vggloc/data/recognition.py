@@ -66,14 +66,14 @@ def _read_file(file: Path, readers: dict[str, FileReader]) -> Labels:
 
 def _read_folder(root: Path, readers: dict[str, FileReader]) -> Labels:
     files = _label_files(root)
-    passed_over: list[Problem] = []
     attempts = []
     for suffix in _SUFFIXES:
         attempts.append(_read_files(files[suffix], readers[suffix]))
         if any(annotation.shapes for annotation in attempts[-1].annotations):
             break
-    if not (readable := [attempt for attempt in attempts if attempt.annotations]):
+    else:
         problems.refuse((problem for attempt in attempts for problem in attempt.problems), problems.MALFORMED)
+    if not (readable := [attempt for attempt in attempts if attempt.annotations]):
         tables = f"; a CSV file needs a header line such as {','.join(csv_boxes.HEADER)}" * bool(
             files[".csv"]
         )
@@ -82,8 +82,7 @@ def _read_folder(root: Path, readers: dict[str, FileReader]) -> Labels:
     read = {annotation.file for annotation in labels.annotations} | {p.file for p in labels.problems}
     # Text files are left out, since lists, licences and notes abound.
     for suffix in (".xml", ".json", ".csv"):
-        passed_over += [Problem(problems.NOT_READ, file) for file in files[suffix] if file not in read]
-    labels.problems += passed_over
+        labels.problems += [Problem(problems.NOT_READ, file) for file in files[suffix] if file not in read]
     labels.members = find_split_lists(root, [file for file in files[".txt"] if file not in read])
     return labels
 

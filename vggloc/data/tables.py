@@ -64,7 +64,7 @@ class Table:
                 self._decimal_marks.add(mark)
             elif mark not in self._doubtful:
                 self._doubtful[mark] = (
-                    f"{self.file}, line {self.line}: {cell} may be {value} or {cell.replace(mark, '')}; "
+                    f"{self.file}: line {self.line}: {cell} may be {value} or {cell.replace(mark, '')}; "
                     "save the numbers without thousands separators"
                 )
         return value
@@ -86,7 +86,7 @@ def open_table(file: Path, is_header: Callable[[list[str]], bool]) -> Iterator[T
         except UnicodeError:
             raise
         except (ValueError, csv.Error) as error:
-            raise InputError(f"{file}, line {table.line}: {error}") from None
+            raise InputError(f"{file}: line {table.line}: {error}") from None
 
 
 def _find_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> tuple[int, str] | None:

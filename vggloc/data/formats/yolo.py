@@ -61,7 +61,7 @@ class Reader:
             try:
                 shapes.append(self._shape(line.split(), names))
             except ValueError as error:
-                raise InputError(f"{file}, line {line_number}: {error}") from None
+                raise InputError(f"{file}: line {line_number}: {error}") from None
         if not names:
             # Numbers that no box uses keep their places, so that writing does not renumber the others.
             count = max([self._numbered, *(int(shape.label) + 1 for shape in shapes)])

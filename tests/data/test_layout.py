@@ -1,0 +1,55 @@
+import pytest
+
+from vggloc.errors import InputError
+
+ROWS = "file,class,xmin,ymin,xmax,ymax\n{}.jpg,cat,1,2,3,4\n"
+
+
+def test_a_layout_names_the_labels_and_images_of_each_split(folder):
+    folder.photos("june/1.jpg", "july/1.jpg")
+    folder.write("notes/old.csv", ROWS.format(1))
+    folder.voc("notes/new/1.xml", ("dog", 1, 2, 3, 4))
+    folder.write(
+        "my.yaml",
+        "images: june\nclasses: [dog, cat]\nsplits:\n  train: notes/old.csv\n"
+        "  valid: {labels: notes\\new, images: july}\n",
+    )
+    dataset = folder.load("my.yaml")
+    assert folder.splits(dataset) == {"train": ["june/1.jpg"], "val": ["july/1.jpg"]}
+    assert (dataset.format, [category.name for category in dataset.classes]) == ("csv+voc", ["dog", "cat"])
+
+
+def test_with_shared_labels_the_splits_are_lists_or_folders_of_images(folder):
+    folder.photos("pics/a.jpg", "pics/late/b.jpg")
+    folder.write("boxes/a.txt", "0 0.5 0.5 1 1")
+    folder.write("boxes/b.txt", "1 0.5 0.5 1 1")
+    folder.write("first.lst", "a\n")
+    folder.write("kinds", "no\nyes\n")
+    folder.write(
+        "vggloc.yaml",
+        "labels: boxes\nimages: pics\nclasses: kinds\nsplits: {train: first.lst, test: pics/late}",
+    )
+    assert folder.splits() == {"train": ["pics/a.jpg"], "test": ["pics/late/b.jpg"]}
+    assert folder.boxes()["pics/late/b.jpg"] == [("yes", 0, 0, 100, 50)]
+
+
+def test_one_label_file_takes_its_splits_from_the_images_folders(folder):
+    folder.photos("images/train/a.jpg", "images/val/b.jpg")
+    folder.write("boxes.csv", ROWS.format("a") + "b.jpg,cat,1,2,3,4")
+    assert folder.splits() == {"train": ["images/train/a.jpg"], "val": ["images/val/b.jpg"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lables: x", "unknown key 'lables'; did you mean 'labels'"),
+        ("labels: nowhere", "labels: .*nowhere' does not exist"),
+        ("labels: [a, b]", "'labels' must be a path"),
+        ("splits: [train]", "'splits' must map"),
+        ("- a", "expected keys such as"),
+        ("names: 3", "'names' must be a list"),
+    ],
+)
+def test_a_bad_layout_is_refused_by_key(folder, text, message):
+    with pytest.raises(InputError, match=f"my.yaml: {message}"):
+        folder.load(folder.write("my.yaml", text))

@@ -1,0 +1,79 @@
+import pytest
+
+from vggloc.data import problems
+from vggloc.data.spreadsheet import plain_text, spreadsheet_text
+from vggloc.errors import InputError
+
+HEADER = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+ROW = "a.jpg,100,50,cat,10.5,5,40,25\n"
+
+
+@pytest.fixture
+def read(folder):
+    folder.photos("a.jpg", "b.jpg")
+    return lambda text: folder.load(folder.write("labels.csv", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + ROW,
+        "\ufeff" + (HEADER + ROW).replace("\n", "\r\n"),
+        (HEADER + ROW).replace("\n", "\r"),
+        (HEADER + ROW).replace(",", "\t"),
+        (HEADER + ROW).replace(",", " , "),
+        "sep=;\n" + (HEADER + ROW).replace(",", ";").replace("10.5", "10,5"),
+        f'My "best" cats,,\n\n{HEADER},,,,,,,\n{ROW}\n{HEADER}',
+        ',File Name,Label,X Min (px),y_min,X-MAX,Y max,notes,\n0,a.jpg,"cat","10,5",5,40,25,"a, b",\n',
+        "image,label,x1,y1,x2,y2\na.jpg,cat,10.5,5,40,25",
+        "image,label,x0,y0,x1,y1\na.jpg,cat,10.5,5,40,25",
+        "image_id,name,x,y,width,height\na,cat,10.5,5,29.5,20",
+        "image_id,width,height,x,y,w,h,category\na,100,50,10.5,5,29.5,20,cat",
+        "path,class,x_center,y_center,w,h\na.jpg,cat,25.25,15,29.5,20",
+        "path,class,xmin,ymin,xmax,ymax\na.jpg,cat,0.105,0.1,0.4,0.5",
+    ],
+)
+def test_every_spelling_of_a_table_gives_the_same_box(folder, read, text):
+    assert folder.boxes(read(text)) == {"a.jpg": [("cat", 10.5, 5, 40, 25)]}
+
+
+def test_a_row_without_class_and_box_is_an_image_without_objects(folder, read):
+    assert folder.boxes(read(HEADER + ROW + "b.jpg,100,50\n"))["b.jpg"] == []
+
+
+def test_a_class_without_a_box_is_not_an_image_without_objects(folder, read):
+    assert "b.jpg" not in folder.boxes(read(HEADER + ROW + "b.jpg,100,50,cat\n"))
+
+
+def test_a_table_without_classes_has_one(folder, read):
+    dataset = read("file,xmin,ymin,xmax,ymax\na.jpg,1,2,3,4\nb.jpg,1,2,3,4")
+    assert (dataset.classes[0].name, folder.kinds(dataset)) == ("object", [problems.UNNAMED_CLASSES])
+
+
+def test_an_image_in_two_of_the_users_splits_is_reported(folder, read):
+    dataset = read("split,file,label,xmin,ymin,xmax,ymax\nTrain,a.jpg,c,1,2,3,4\nvalid,a.jpg,c,5,6,7,8\n")
+    assert folder.splits(dataset) == {"train": ["a.jpg"], "val": ["a.jpg"]}
+    assert problems.LEAK in folder.kinds(dataset)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER + ROW + "a.jpg,100,50,cat,1,2,n/a,4", "line 3: 'n/a' is not a number"),
+        (HEADER + "a.jpg,100,50,cat,1,2,nan,4", "line 2: 'nan' is not a number"),
+        (HEADER + "a.jpg,100,50,cat,10,5,5,40,25", "line 2: 9 cells, and the header has 8"),
+        (HEADER + ROW + ",,,cat,1,2,3,4", "line 3: the row names no image"),
+        (HEADER + 'a.jpg,100,50,cat,1,2,"1,024",4', "line 2: 1,024 may be 1.024 or 1024"),
+        ((HEADER + "a.jpg,100,50,cat,1,2,1.024,4").replace(",", ";"), "line 2: 1.024 may be"),
+        ("xmin," + HEADER + "1," + ROW, "two columns are called 'xmin'"),
+        ((HEADER + ROW.replace("cat", "狗")).encode("gbk"), "not UTF-8 text"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_the_cause(read, text, message):
+    with pytest.raises(InputError, match=f"labels.csv.*{message}"):
+        read(text)
+
+
+@pytest.mark.parametrize(("text", "cell"), [("=1+1", "'=1+1"), ("'@x", "''@x"), ("'tis", "'tis"), ("a", "a")])
+def test_formulas_are_written_as_text_and_read_back(text, cell):
+    assert (spreadsheet_text(text), plain_text(cell)) == (cell, text)
