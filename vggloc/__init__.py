@@ -1,0 +1,48 @@
+"""Name the main object in a photograph and draw its box. docs/python.md describes these names."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vggloc.api.check import check as check
+    from vggloc.api.convert import convert as convert
+    from vggloc.api.demo import demo as demo
+    from vggloc.api.evaluate import evaluate as evaluate
+    from vggloc.api.loading import load as load
+    from vggloc.api.predict import Failure as Failure
+    from vggloc.api.predict import predict as predict
+    from vggloc.api.summary import summary as summary
+    from vggloc.api.train import Run as Run
+    from vggloc.api.train import train as train
+    from vggloc.api.visualize import visualize as visualize
+    from vggloc.errors import InputError as InputError
+    from vggloc.errors import VgglocError as VgglocError
+    from vggloc.evaluation.evaluation import Evaluation as Evaluation
+    from vggloc.inference.localizer import Localizer as Localizer
+    from vggloc.report.cropping import crop_prediction as crop_prediction
+    from vggloc.report.drawing import draw_prediction as draw_prediction
+    from vggloc.results import Guess as Guess
+    from vggloc.results import Prediction as Prediction
+
+# Each is imported when it is first used, so that the command line starts quickly.
+_HOMES = {
+    **{verb: f"api.{verb}" for verb in ["check", "convert", "demo", "evaluate", "predict", "summary", "train", "visualize"]},
+    "load": "api.loading",
+    "Failure": "api.predict",
+    "Run": "api.train",
+    "InputError": "errors",
+    "VgglocError": "errors",
+    "Evaluation": "evaluation.evaluation",
+    "Localizer": "inference.localizer",
+    "crop_prediction": "report.cropping",
+    "draw_prediction": "report.drawing",
+    "Guess": "results",
+    "Prediction": "results",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vggloc' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"vggloc.{_HOMES[name]}"), name)

@@ -11,7 +11,7 @@ from vggloc.errors import InputError, VgglocError
 
 # Each verb is the function `command` in the module of its name. Those modules import the library
 # inside the function, so that `--help` and the light verbs start quickly.
-VERBS = ("predict", "check", "convert")
+VERBS = ("predict", "train", "eval", "visualize", "check", "convert", "summary", "demo")
 
 
 def build_app() -> typer.Typer:
@@ -26,13 +26,15 @@ def build_app() -> typer.Typer:
     return app
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str] | None = None, **defaults: str) -> None:
+    """`defaults` are those of a script in tools/, for the verb that it runs."""
     try:
         with show_messages_and_progress():
-            build_app()(arguments, prog_name="vggloc")
+            build_app()(arguments, prog_name="vggloc", obj=defaults)
     except (VgglocError, OSError) as error:
         console.print(f"error: {error}")
         names_a_bad_path = isinstance(
-            error, FileNotFoundError | FileExistsError | NotADirectoryError | IsADirectoryError | PermissionError
+            error,
+            FileNotFoundError | FileExistsError | NotADirectoryError | IsADirectoryError | PermissionError,
         )
         sys.exit(2 if isinstance(error, InputError) or names_a_bad_path else 1)

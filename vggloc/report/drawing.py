@@ -2,18 +2,15 @@
 
 import threading
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from vggloc import boxes
-from vggloc.data.images import Photo, as_photo
+from vggloc.data.images import AnyImage, as_photo
 from vggloc.report.fonts import font_for
 from vggloc.report.marks import Mark, prediction_marks
 from vggloc.results import Prediction
-
-AnyImage = str | Path | bytes | np.ndarray | Image.Image | Photo
 
 MAX_TEXT_LENGTH = 120
 _TEXT_LOCK = threading.Lock()  # a FreeType face serves one thread at a time

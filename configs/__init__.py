@@ -1,0 +1,1 @@
+"""The recipes, which are installed as `vggloc.recipes`."""

@@ -1,0 +1,8 @@
+# pcr-quick first, then a few epochs of all layers. An epoch of 150 images takes minutes on a processor.
+extends: pcr-quick
+train:
+  start: pcr-quick
+  layers: all
+  batch_size: 8
+  lr: 2e-4
+  epochs: 3

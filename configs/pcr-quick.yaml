@@ -1,0 +1,3 @@
+extends: scr-quick
+head:
+  kind: pcr

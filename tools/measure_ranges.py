@@ -1,0 +1,31 @@
+"""Print the activation ranges of the pretrained trunk, for HUB_RANGES.  Usage: measure_ranges.py DATA"""
+
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from vggloc.data import views
+from vggloc.data.images import read_photo
+from vggloc.data.loading import load_dataset
+from vggloc.data.splits import training_samples
+from vggloc.inference.runtime import run_in_paddle
+from vggloc.model.layers import set_weights
+from vggloc.model.pretrained import HUB_RANGES, hub_base
+from vggloc.model.vgg import Trunk
+
+IMAGES = 32
+
+base = hub_base()
+trunk = Trunk(base.architecture)
+set_weights(trunk, base.weights)
+maxima = defaultdict(list)
+for name in HUB_RANGES:
+    getattr(trunk, name).register_forward_pre_hook(
+        lambda _, inputs, name=name: maxima[name].append(float(inputs[0].max()))
+    )
+samples = training_samples(load_dataset(Path(sys.argv[1])))
+for sample in samples[:: max(len(samples) // IMAGES, 1)]:
+    run_in_paddle(trunk)(views.squeezed(sample.width, sample.height).render(read_photo(sample.path))[None])
+print({name: round(float(np.quantile(values, 0.9)), 2) for name, values in maxima.items()})

@@ -1,0 +1,168 @@
+"""Scoring a model, or another system's predictions, on labelled data."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from vggloc.api.loading import Models, load
+from vggloc.boxes import Box
+from vggloc.config import Overrides
+from vggloc.data.baseline import mean_box
+from vggloc.data.dataset import Dataset, Sample
+from vggloc.data.loading import load_dataset, report_problems
+from vggloc.data.splits import fingerprint, scoring_split, training_split
+from vggloc.errors import InputError
+from vggloc.evaluation.blacklist import without_blacklisted
+from vggloc.evaluation.coco_ap import coco_ap
+from vggloc.evaluation.evaluation import Evaluation
+from vggloc.evaluation.outcomes import Outcome
+from vggloc.evaluation.prediction_files import read_outcomes
+from vggloc.evaluation.scoring import score
+from vggloc.inference.localizer import Localizer
+from vggloc.inference.protocols import PROTOCOLS, run_protocol
+from vggloc.report.page import write_report
+from vggloc.training.run_folder import RunFolder, runs_newest_first
+
+logger = logging.getLogger(__name__)
+
+HEADS = ("scr", "pcr")
+
+
+def evaluate(
+    data: str | Path | None = None,
+    model: Localizer | Models = None,
+    *,
+    split: str | None = None,
+    protocol: str | None = None,
+    recipe: str | Path | None = None,
+    overrides: Overrides = (),
+    images: str | Path | None = None,
+    predictions: str | Path | None = None,
+    ids: str | Path | None = None,
+    kit_rule: bool = False,
+    blacklist: str | Path | None = None,
+    include_trained: bool = False,
+    report: str | Path | None = None,
+    device: str | None = None,
+    precision: str | None = None,
+) -> Evaluation:
+    """Score by both protocols, or by the one named. `scr` and `pcr` mean both, for a head of that kind.
+
+    With no model it takes the shipped one, or the newest run if there is no data or a head is named.
+    With no data it takes the run's.
+    """
+    protocol = protocol and protocol.lower()
+    if protocol not in (None, *PROTOCOLS, *HEADS):
+        raise InputError(f"protocol {protocol!r} is not one of {', '.join([*PROTOCOLS, *HEADS])}")
+    head = protocol if protocol in HEADS else None
+    if predictions and (model or not data):
+        raise InputError("a predictions file is scored on DATA, and without a model")
+    if not model and not predictions and (head or data is None):
+        model = _newest_run(head)
+    if data is None:
+        data, images = _data_of(model)
+    dataset = load_dataset(data, images)
+    report_problems(dataset)
+    split, whole = scoring_split(dataset, split)
+    offered = without_blacklisted(whole, blacklist) if blacklist else whole
+
+    outcomes: dict[str, list[Outcome]]
+    if predictions:
+        name, samples, own_mean = str(predictions), offered, None
+        ids = ids or (dataset.source if dataset.source.suffix.lower() == ".json" else None)
+        listed, kept = (
+            read_outcomes(Path(predictions), whole, dataset.classes, Path(ids) if ids else None),
+            set(samples),
+        )
+        outcomes = {"dense": [outcome for outcome in listed if outcome.sample in kept]}
+    else:
+        localizer = (
+            model if isinstance(model, Localizer) else load(model, recipe, overrides, device, precision)
+        )
+        for each in localizer.models:
+            if head not in (None, each.description.head):
+                raise InputError(
+                    f"{each.name} has a {each.description.head} head, not the {head} head that was asked for"
+                )
+        name, own_mean = (
+            " + ".join(each.name for each in localizer.models),
+            localizer.models[0].description.mean_box,
+        )
+        samples = offered if include_trained else _unseen(offered, localizer)
+        logger.info(
+            f"Scoring {name} on {len(samples):,} images of {data} ({split}), on the {localizer.runtime.device}"
+        )
+        outcomes = {
+            each: [outcome for outcome, _ in run_protocol(localizer.pipeline, each, samples, dataset.classes)]
+            for each in PROTOCOLS
+            if head or protocol in (None, each)
+        }
+
+    baseline = _baseline(dataset, split, own_mean)
+    scores = {key: score(each, dataset.classes, baseline, kit_rule) for key, each in outcomes.items()}
+    coco = coco_ap(outcomes["dense"], dataset.classes) if "dense" in outcomes else None
+    evaluation = Evaluation(
+        name, str(data), split, dataset.classes, outcomes, scores, len(offered) - len(samples), coco
+    )
+    if report:
+        write_evaluation_report(evaluation, Path(report))
+    return evaluation
+
+
+def write_evaluation_report(evaluation: Evaluation, path: Path) -> None:
+    """With the training curves, if the model is a run folder."""
+    run = RunFolder(Path(evaluation.model))
+    write_report(evaluation, path, run.history() if run.exists() else ())
+
+
+def _newest_run(head: str | None) -> Path:
+    for run in runs_newest_first():
+        if run.best.exists() and head in (None, run.settings().head.kind):
+            logger.info(f"Using the newest run{f' with a {head} head' if head else ''}: {run.path}")
+            return run.path
+    advice = f"vggloc train DATA -c {head}-quick" if head else "vggloc train DATA"
+    raise InputError(
+        f"found no {head or 'finished'} run in the folder `runs`: name one with --model, or `{advice}`"
+    )
+
+
+def _data_of(model: Localizer | Models) -> tuple[Path, Path | None]:
+    first = (
+        model.models[0].name
+        if isinstance(model, Localizer)
+        else model[0]
+        if isinstance(model, list | tuple)
+        else model
+    )
+    run = RunFolder(Path(first))  # type: ignore[arg-type]
+    if not run.exists():
+        raise InputError(f"{run.path}: not a run folder, so name the DATA to score it on")
+    return run.data()
+
+
+def _unseen(samples: Sequence[Sample], localizer: Localizer) -> list[Sample]:
+    """Images that chose a model's weights are left out too, unless there are no others."""
+    trained = {key for model in localizer.models for key in model.description.trained_on}
+    validated = {key for model in localizer.models for key in model.description.validated_on}
+    untrained = [(sample, key) for sample in samples if (key := fingerprint(sample.path)) not in trained]
+    if samples and not untrained:
+        raise InputError(
+            f"the model trained on all {len(samples):,} of these images: choose another --split, "
+            "or score them anyway with --include-trained"
+        )
+    unseen = [sample for sample, key in untrained if key not in validated]
+    if untrained and not unseen:
+        logger.warning(
+            "only the images held out in training are left. They chose the weights, which flatters them"
+        )
+    if len(kept := unseen or [sample for sample, _ in untrained]) < len(samples):
+        logger.info(f"Leaving out {len(samples) - len(kept):,} images that the model trained on")
+    return kept
+
+
+def _baseline(dataset: Dataset, split: str, own_mean: Box | None) -> Box:
+    """The mean box of the data's training split; failing that the model's, or that of the scored images."""
+    training = training_split(dataset)
+    if training and training != split and any(s.main_object is not None for s in dataset.splits[training]):
+        return mean_box(dataset.splits[training])
+    return own_mean or mean_box(dataset.splits[split])

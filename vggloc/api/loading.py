@@ -1,0 +1,38 @@
+"""Loading a model to predict with."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from vggloc.config import Overrides, Settings, changed, read_changes
+from vggloc.errors import InputError
+from vggloc.inference.localizer import Localizer
+from vggloc.inference.runtime import Runtime
+from vggloc.model.saved import load_model
+
+Models = str | Path | Sequence[str | Path] | None
+
+
+def load(
+    model: Models = None,
+    recipe: str | Path | None = None,
+    overrides: Overrides = (),
+    device: str | None = None,
+    precision: str | None = None,
+) -> Localizer:
+    """Open a run folder or a model file; several, to fuse them; or with none, the shipped ILSVRC model.
+
+    The `test` settings of `recipe` and `overrides` replace those that the model was saved with.
+    """
+    for key in read_changes(None, overrides):
+        if not key.startswith("test."):
+            raise InputError(f"{key} is a setting of training; only test.* applies to a trained model")
+    changes = {
+        key: value for key, value in read_changes(recipe, overrides).items() if key.startswith("test.")
+    }
+    sources: Sequence[str | Path | None] = (
+        [model] if isinstance(model, str | os.PathLike) else model or [None]
+    )
+    models = [load_model(source) for source in sources]
+    settings = changed(Settings(test=models[0].description.test), changes).test
+    return Localizer(models, settings, Runtime(device, precision))

@@ -1,0 +1,24 @@
+"""Describing a network."""
+
+from pathlib import Path
+
+from vggloc.config import Overrides, changed, load_settings
+from vggloc.data.views import CROP
+from vggloc.errors import InputError
+from vggloc.model.summary import LayerSummary, summarize
+
+
+def summary(
+    configuration: str | None = None,
+    classes: int = 1000,
+    side: int = CROP,
+    recipe: str | Path | None = None,
+    overrides: Overrides = (),
+) -> list[LayerSummary]:
+    """The layers of VGG16, or of the configuration named. A recipe with an SCR or PCR head ends in boxes."""
+    if classes < 1 or side < CROP:
+        raise InputError(f"a network needs at least one class, and an input of at least {CROP} pixels")
+    settings = load_settings(recipe, overrides)
+    settings = changed(settings, {"network.configuration": configuration} if configuration else {})
+    outputs = {"vote": classes, "scr": 4, "pcr": 4 * classes}[settings.head.kind]
+    return summarize(settings.network.architecture(), outputs, side)

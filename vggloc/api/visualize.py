@@ -1,0 +1,24 @@
+"""Drawing predicted boxes beside the true ones."""
+
+from pathlib import Path
+
+from vggloc.errors import InputError
+from vggloc.evaluation.evaluation import Evaluation
+from vggloc.report.sheets import write_outcome_images, write_outcome_sheet
+
+ORDERS = ("spread", "worst", "best")
+
+
+def visualize(evaluation: Evaluation, out: str | Path, count: int = 24, order: str = "spread") -> Path:
+    """Write single images, and `sheet.jpg` with all of them. `spread` goes evenly from best to worst."""
+    if order not in ORDERS or count < 1:
+        raise InputError(f"the count must be positive, and the order one of {', '.join(ORDERS)}")
+    verdicts = list(evaluation.scores.values())[-1].verdicts
+    ranked = [
+        each.outcome for each in sorted(verdicts, key=lambda each: each.answer_iou, reverse=order != "worst")
+    ]
+    if order == "spread" and count < len(ranked):
+        ranked = [ranked[round(place * (len(ranked) - 1) / max(count - 1, 1))] for place in range(count)]
+    write_outcome_images(ranked[:count], evaluation.classes, Path(out))
+    write_outcome_sheet(ranked[:count], evaluation.classes, sheet := Path(out, "sheet.jpg"))
+    return sheet

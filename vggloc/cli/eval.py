@@ -1,0 +1,73 @@
+"""`vggloc eval`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vggloc.cli import options
+from vggloc.cli.console import console
+
+
+def command(
+    data: options.Data = None,
+    model: options.Models = None,
+    split: options.Split = None,
+    protocol: Annotated[
+        str | None, typer.Option(help="gt-class or dense. scr or pcr runs both, on a head of that kind.")
+    ] = None,
+    recipe: options.Recipe = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+    per_class: Annotated[bool, typer.Option("--per-class", help="Print each class's figures.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Otherwise in the run folder, or in runs/.")
+    ] = None,
+    predictions: Annotated[Path | None, typer.Option(help="Score this file instead of a model.")] = None,
+    ids: Annotated[Path | None, typer.Option(help="The file that numbers its images and classes.")] = None,
+    kit_rule: Annotated[
+        bool, typer.Option("--kit-rule", help="Count as ILSVRC's development kit does.")
+    ] = False,
+    blacklist: Annotated[Path | None, typer.Option(help="A list of images to leave out.")] = None,
+    include_trained: Annotated[
+        bool, typer.Option("--include-trained", help="Also score images that the model trained on.")
+    ] = False,
+    images: options.Images = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+) -> None:
+    """Score a model beside the mean-box baseline. With no DATA, the newest run on its own data."""
+    from vggloc.api.evaluate import evaluate, write_evaluation_report
+    from vggloc.report.image_files import safe_name
+    from vggloc.report.text import format_evaluation
+    from vggloc.training.run_folder import results_folder
+
+    evaluation = evaluate(
+        data,
+        model,
+        split=split,
+        protocol=protocol,
+        recipe=recipe,
+        overrides=overrides or (),
+        images=images,
+        predictions=predictions,
+        ids=ids,
+        kit_rule=kit_rule,
+        blacklist=blacklist,
+        include_trained=include_trained,
+        device=device,
+        precision=precision,
+    )
+    print(
+        json.dumps(evaluation.to_dict()) if as_json else format_evaluation(evaluation, per_class), flush=True
+    )
+    name = safe_name(f"eval-{Path(evaluation.data).resolve().stem}-{evaluation.split}")
+    page = report or results_folder(evaluation.model) / f"{name}.html"
+    try:
+        write_evaluation_report(evaluation, page)
+        console.print(f"Report: {page}")
+    except OSError as error:
+        if report:
+            raise
+        console.print(f"warning: no report was written ({error}); name a place for it with --report")

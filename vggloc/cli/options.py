@@ -1,0 +1,23 @@
+"""The options that several verbs share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Data = Annotated[Path | None, typer.Argument(metavar="DATA", help="A folder, a label file or a YAML layout.")]
+Images = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The images, if they are not near the labels.")
+]
+Models = Annotated[
+    list[Path] | None,
+    typer.Option("--model", help="A run folder or saved model; repeat it to fuse several."),
+]
+Recipe = Annotated[str | None, typer.Option("--recipe", "--config", "-c", help="A recipe's name or file.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", "-o", metavar="KEY=VALUE", help="Change a setting.")
+]
+Split = Annotated[str | None, typer.Option(help="Otherwise test, else val.")]
+Device = Annotated[str | None, typer.Option(help="cpu, gpu or gpu:N. Otherwise the GPU if Paddle has one.")]
+Precision = Annotated[str | None, typer.Option(help="Of frozen layers on a processor: int8, bf16 or f32.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

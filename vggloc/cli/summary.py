@@ -1,0 +1,46 @@
+"""`vggloc summary`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from vggloc.cli import options
+
+_ROW = "{:<9}{:>16}{:>14}{:>17}{:>12}{:>17}"
+
+
+def command(
+    configuration: Annotated[
+        str | None, typer.Argument(help="A, A-LRN, B, C, D or E, or vgg11 to vgg19. Otherwise D, VGG16.")
+    ] = None,
+    classes: int = 1000,
+    side: Annotated[int, typer.Option(help="Of the input.")] = 224,
+    recipe: options.Recipe = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print each layer's shape, parameters, multiply-adds, memory and receptive field."""
+    from vggloc.api.summary import summary
+
+    layers = summary(configuration, classes, side, recipe, overrides or ())
+    columns = ("parameters", "multiply_adds", "memory")
+    totals = {name: sum(getattr(layer, name) for layer in layers) for name in columns}
+    if as_json:
+        print(
+            json.dumps({"layers": [asdict(layer) | {"memory": layer.memory} for layer in layers], **totals})
+        )
+        return
+    print(_ROW.format("layer", "output", "parameters", "multiply-adds", "memory", "receptive field"))
+    for layer in layers:
+        counts = _counts(layer.parameters, layer.multiply_adds, layer.memory)
+        print(_ROW.format(layer.name, "x".join(map(str, layer.shape)), *counts, layer.receptive_field))
+    print(_ROW.format("total", "", *_counts(*totals.values()), "").rstrip())
+    print(
+        f"Memory is each output's, for one image in float32. The weights take {4 * totals['parameters'] / 1e6:,.0f} MB."
+    )
+
+
+def _counts(parameters: int, multiply_adds: int, memory: int) -> tuple[str, str, str]:
+    return f"{parameters:,}", f"{multiply_adds:,}", f"{memory / 1e6:.3f} MB"

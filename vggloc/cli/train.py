@@ -1,0 +1,59 @@
+"""`vggloc train`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vggloc.cli import options
+
+_DEMO_TIME_LIMIT = "8m"
+
+
+def command(
+    context: typer.Context,
+    data: options.Data = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="A new folder. Otherwise one in runs/.")
+    ] = None,
+    recipe: options.Recipe = None,
+    overrides: options.Overrides = None,
+    time_limit: Annotated[
+        str | None, typer.Option(help="Fit the schedule into this: seconds, or 90s, 10m, 2h.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with a stopped or finished run.")] = False,
+    images: options.Images = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+) -> None:
+    """Train a localizer on labelled photos, or with no DATA on the demo's."""
+    from vggloc.api.demo import demo_data
+    from vggloc.api.train import train
+    from vggloc.report.text import format_evaluation
+    from vggloc.training.run_folder import RunFolder
+
+    if data is None and resume and out:
+        data = RunFolder(out).data()[0]
+    if context.obj and not recipe and not resume:  # a script's own defaults
+        recipe = context.obj["recipe" if data else "demo_recipe"]
+    if data is None:
+        data, time_limit = demo_data(), time_limit or _DEMO_TIME_LIMIT
+    run = train(
+        data,
+        out,
+        recipe,
+        overrides or (),
+        images=images,
+        time_limit=time_limit,
+        resume=resume,
+        device=device,
+        precision=precision,
+    )
+    if run.held_out:
+        print(format_evaluation(run.held_out))
+        print(f"\nReport: {RunFolder(run.folder).report}")
+    model = ["--model", str(run.folder)]
+    print("Next:")
+    print("  vggloc eval", shlex.join([str(data), *(["--images", str(images)] if images else []), *model]))
+    print("  vggloc predict PHOTOS", shlex.join([*model, "--draw", "boxes"]))

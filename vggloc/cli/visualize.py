@@ -1,0 +1,40 @@
+"""`vggloc visualize`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vggloc.cli import options
+
+
+def command(
+    data: options.Data = None,
+    model: options.Models = None,
+    split: options.Split = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Otherwise `boxes` in the run folder.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, help="How many images.")] = 24,
+    order: Annotated[str, typer.Option(help="worst, best, or spread from best to worst.")] = "spread",
+    recipe: options.Recipe = None,
+    overrides: options.Overrides = None,
+    images: options.Images = None,
+    device: options.Device = None,
+) -> None:
+    """Draw predicted and true boxes, singly and on a contact sheet. With no DATA, for the newest run."""
+    from vggloc.api.evaluate import evaluate
+    from vggloc.api.visualize import visualize
+    from vggloc.training.run_folder import results_folder
+
+    evaluation = evaluate(
+        data,
+        model,
+        split=split,
+        protocol="dense",
+        recipe=recipe,
+        overrides=overrides or (),
+        images=images,
+        device=device,
+    )
+    print(visualize(evaluation, out or results_folder(evaluation.model) / "boxes", count, order))

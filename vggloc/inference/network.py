@@ -1,0 +1,144 @@
+"""One model made runnable: from a view to class scores, and from there to candidate boxes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vggloc import boxes
+from vggloc.data.pictures import Picture
+from vggloc.data.views import CROP, View
+from vggloc.inference.disk_cache import digest
+from vggloc.inference.features import Extractor, Features, compile_trunk, flat_windows
+from vggloc.inference.merging import Candidates
+from vggloc.inference.runtime import Run, Runtime, run_in_paddle
+from vggloc.inference.scores import softmax
+from vggloc.model.architecture import CELLS
+from vggloc.model.saved import Model
+from vggloc.model.tensors import part
+
+if TYPE_CHECKING:
+    from vggloc.inference.tracing import Signature
+    from vggloc.model.framework import nn
+
+Extract = Callable[[Any, View], Features]
+
+VOTE_SHARPNESS = 4  # a cell's weight is its expected IoU to this power
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """What a model has seen in one view."""
+
+    picture: Picture
+    view: View
+    features: Features
+    logits: np.ndarray  # [windows, classes]
+    close_up: bool
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return softmax(self.logits.mean(axis=0))
+
+
+class Network:
+    """Training passes its cache as `extract`, and the layers that are changing as `live`."""
+
+    def __init__(
+        self, model: Model, runtime: Runtime, extract: Extract | None = None, live: "nn.Layer | None" = None
+    ) -> None:
+        self.model, self.about, self.runtime, self.live = model, model.description, runtime, live
+        self.extract = extract or Extractor(model.base, runtime)
+
+    def compile(self) -> None:
+        """Do now, once, what several threads would otherwise each begin."""
+        parts = ["classifier", "head", "own_trunk"] + ["channel_weights"] * self.about.guided
+        if isinstance(self.extract, Extractor):
+            self.extract.compile()
+        for name in parts:
+            getattr(self, name)
+
+    def look(self, picture: Picture, view: View, close_up: bool = False) -> Look:
+        features = self.extract(picture, view)
+        return Look(picture, view, features, self.classifier(features.hidden.astype(np.float32))[0], close_up)
+
+    def propose(self, look: Look, labels: Sequence[int]) -> list[Candidates]:
+        """Candidates for each of the classes."""
+        return (self._votes if self.about.head == "vote" else self._regressions)(look, labels)
+
+    def guidance(self, hidden: np.ndarray, labels: Sequence[int]) -> np.ndarray:
+        """What tells the voting head where each class is: [labels, channels]."""
+        if not self.about.guided:
+            return np.zeros((1, self.about.architecture.channels), np.float32)
+        one_hot = np.equal.outer(labels, np.arange(self.about.outputs)).astype(np.float32)
+        return self.channel_weights(hidden.astype(np.float32), one_hot)[0]
+
+    def _votes(self, look: Look, labels: Sequence[int]) -> list[Candidates]:
+        guidance = self.guidance(look.features.hidden, labels)
+        flag = np.full((1, 1, 1, 1), look.close_up, np.float32)
+        logits, corners, sureness = self.head(look.features.cells[None], guidance, flag)  # each [., ., cells]
+        weights = np.exp(-VOTE_SHARPNESS * np.logaddexp(0, -logits[:, 0].astype(float)))
+        corners = look.view.to_image(corners.transpose(0, 2, 1) * CROP)
+        sides = np.exp(
+            2 * sureness.transpose(0, 2, 1)[..., [2, 1, 0, 3] if look.view.mirrored else [0, 1, 2, 3]]
+        )
+        found = [Candidates(*each) for each in zip(corners, weights, sides, strict=True)]
+        return found if self.about.guided else found * len(labels)
+
+    def _regressions(self, look: Look, labels: Sequence[int]) -> list[Candidates]:
+        pool5 = look.features.pool5
+        if self.own_trunk:
+            pool5 = self.own_trunk(look.picture.pixels(look.view)[None])[0][0]
+        (codes,) = self.head(flat_windows(pool5))  # [windows, boxes, 4]
+        windows, ratings = look.view.windows(), softmax(look.logits)
+        found = []
+        for label in labels:
+            corners = boxes.decode_from_window(codes[:, label if self.about.head == "pcr" else 0], windows)
+            found.append(Candidates(look.view.to_image(corners), ratings[:, label], np.ones_like(corners)))
+        return found
+
+    @cached_property
+    def classifier(self) -> Run:
+        return self._compiled("classifier_of", [self._hidden])
+
+    @cached_property
+    def channel_weights(self) -> Run:
+        return self._compiled("channel_weights_of", [self._hidden, ("float32", [None, self.about.outputs])])
+
+    @cached_property
+    def head(self) -> Run:
+        if self.live:
+            return run_in_paddle(self.live.head)
+        architecture = self.about.architecture
+        if self.about.head != "vote":
+            return self._compiled("head_of", [("float32", [None, architecture.window_size])])
+        channels = architecture.channels
+        shapes = ([1, 2 * channels, CELLS, CELLS], [None, channels], [1, 1, 1, 1])
+        return self._compiled("head_of", [("float32", shape) for shape in shapes])
+
+    @cached_property
+    def own_trunk(self) -> Run | None:
+        """Once all layers are tuned for boxes, the classifier keeps the pretrained trunk to itself."""
+        if self.live:
+            return run_in_paddle(self.live.trunk) if "trunk" in self.live else None
+        weights = part(self.model.weights, "trunk")
+        if not weights:
+            return None
+        return compile_trunk(self.runtime, self.model.identity, self.about.architecture, weights, {})
+
+    @property
+    def _hidden(self) -> tuple[str, list[int | None]]:
+        return "float32", [None, self.about.architecture.fc_channels]
+
+    def _compiled(self, builder: str, signature: "Signature") -> Run:
+        def build() -> "nn.Layer":
+            from vggloc.model import assembly
+
+            return getattr(assembly, builder)(self.model)
+
+        about = self.about
+        from_base_alone = builder != "head_of" and about.pretrained_outputs
+        identity = digest(builder, about.base, about.architecture, from_base_alone or self.model.identity)
+        return self.runtime.compile(identity, build, signature)

@@ -1,0 +1,34 @@
+"""Running a pipeline over labelled images."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from vggloc import boxes
+from vggloc.data.dataset import Sample
+from vggloc.data.pictures import SamplePicture
+from vggloc.evaluation.outcomes import Outcome
+from vggloc.inference.pipeline import Answer, Pipeline
+from vggloc.progress import track
+from vggloc.results import Category
+from vggloc.threads import map_ahead
+
+Protocol = Literal["gt-class", "dense"]
+PROTOCOLS: tuple[Protocol, ...] = ("gt-class", "dense")
+
+
+def run_protocol(
+    pipeline: Pipeline, protocol: Protocol, samples: Sequence[Sample], classes: Sequence[Category]
+) -> Iterator[tuple[Outcome, Answer]]:
+    """Where the model does not know an image's class, its first guess's box stands for it."""
+    index_of = {category.key: index for index, category in enumerate(pipeline.about.classes)}
+    labels = [index_of.get(category.key) for category in classes]
+    names_classes = protocol == "dense" and any(label is not None for label in labels)
+    locate = pipeline.dense if protocol == "dense" else pipeline.single_view
+
+    def run(sample: Sample) -> tuple[Outcome, Answer]:
+        label = None if sample.main_label is None else labels[sample.main_label]
+        answer = locate(SamplePicture(sample, pipeline.min_side), label)
+        box = boxes.as_box(answer.findings[answer.ranking[0] if label is None else label].box)
+        return Outcome(sample, box, pipeline.guesses(answer) if names_classes else None), answer
+
+    yield from track(map_ahead(run, samples), f"Scoring ({protocol})", len(samples))

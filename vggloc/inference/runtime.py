@@ -1,0 +1,146 @@
+"""Running a layer on arrays: through OpenVINO on a processor, and through Paddle on a GPU."""
+
+import contextlib
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vggloc.errors import InputError
+from vggloc.inference.disk_cache import DiskCache, digest, mark_used
+from vggloc.machine import default_device, has_instructions
+
+if TYPE_CHECKING:
+    from vggloc.inference.tracing import Signature
+    from vggloc.model.framework import nn
+
+Run = Callable[..., tuple[np.ndarray, ...]]
+
+PRECISIONS = ("int8", "bf16", "f32")
+_SPELLINGS = {"fp32": "f32", "float32": "f32", "bfloat16": "bf16", "i8": "int8", "auto": None}
+_DESCRIBING_MODULES = ("architecture", "assembly", "classifier", "layers", "vgg", "voting")
+_GRAPHS_CAP = 4 * 2**30
+_paddle_lock = threading.RLock()  # Paddle's modes are global
+
+
+class Runtime:
+    def __init__(self, device: str | None = None, precision: str | None = None) -> None:
+        self.device = default_device() if device in (None, "auto") else str(device).lower()
+        if self.device != "cpu":
+            from vggloc.model.framework import use_device
+
+            use_device(self.device)
+        precision = precision and _SPELLINGS.get(precision.lower(), precision.lower())
+        if precision not in (None, *PRECISIONS):
+            raise InputError(f"precision {precision!r} is not one of {', '.join(PRECISIONS)}")
+        if self.device != "cpu" and precision not in (None, "f32"):
+            raise InputError(f"precision {precision} is for the processor; a GPU runs in f32")
+        # On Arm, 8-bit arithmetic is only simulated.
+        self.precision = precision or ("int8" if self.device == "cpu" and has_instructions("AVX2") else "f32")
+
+    def compile(
+        self,
+        identity: str,
+        build: Callable[[], "nn.Layer"],
+        signature: "Signature",
+        ranges: Mapping[str, float] | None = None,
+    ) -> Run:
+        """`identity` stands for all that `build` depends on. A graph that is kept needs no Paddle.
+
+        `ranges` marks a trunk, whose arithmetic is worth reducing; it is empty if they are not known.
+        """
+        if self.device != "cpu":
+            return run_in_paddle(build())
+        compress = self.precision != "f32"
+        quantised = ranges if self.precision == "int8" else None
+        halved = compress and ranges is not None and not quantised and _has_bf16()
+
+        def trace() -> bytes:
+            from vggloc.inference.tracing import to_onnx
+
+            with _paddle_lock:
+                return to_onnx(build(), signature, quantised, compress).SerializeToString()
+
+        graph = _kept_graph(digest(identity, signature, quantised, compress, _code_identity()), trace)
+        options = {"INFERENCE_PRECISION_HINT": "bf16" if halved else "f32", "ENABLE_CPU_PINNING": False}
+        return _with_own_requests(_core().compile_model(graph, "CPU", options))
+
+
+def run_in_paddle(layer: "nn.Layer") -> Run:
+    from vggloc.model.framework import paddle
+
+    def run(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+        with _paddle_lock, paddle.no_grad():
+            layer.eval()
+            outputs = layer(*map(paddle.to_tensor, inputs))
+            return tuple(each.numpy() for each in (outputs if isinstance(outputs, tuple) else [outputs]))
+
+    return run
+
+
+def _with_own_requests(compiled: Any) -> Run:
+    local = threading.local()
+
+    def run(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+        if not hasattr(local, "request"):
+            local.request = compiled.create_infer_request()
+        return local.request.infer(inputs).to_tuple()
+
+    return run
+
+
+def _kept_graph(key: str, trace: Callable[[], bytes]) -> Any:
+    graphs = DiskCache("graphs", _GRAPHS_CAP)
+    files = [graphs.folder / f"{key}{suffix}" for suffix in (".bin", ".xml")]
+    with contextlib.suppress(RuntimeError):  # not there, or damaged
+        graph = _core().read_model(files[1], files[0])
+        for file in files:
+            mark_used(file)
+        return graph
+    content = trace()
+    graph = _core().read_model(content)
+    # Failing to keep it only costs time. Two processes at once write the same bytes.
+    with contextlib.suppress(OSError, RuntimeError):
+        if graphs.make_room(len(content)) >= len(content):
+            with tempfile.TemporaryDirectory(dir=graphs.folder.parent) as scratch:
+                _openvino().save_model(graph, Path(scratch, files[1].name), compress_to_fp16=False)
+                for file in files:
+                    Path(scratch, file.name).replace(file)
+    return graph
+
+
+@cache
+def _code_identity() -> str:
+    """A graph must not outlive the code that described it."""
+    here = Path(__file__).parent
+    layers = [here.parent / "model" / f"{name}.py" for name in _DESCRIBING_MODULES]
+    return digest(_openvino().get_version(), [file.read_bytes() for file in [here / "tracing.py", *layers]])
+
+
+def _has_bf16() -> bool:
+    return "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+@cache
+def _core() -> Any:
+    return _openvino().Core()
+
+
+@cache
+def _openvino() -> Any:
+    # OpenVINO's model converter sends a usage event as it is imported, and the rest works without it.
+    converter = "openvino.tools.ovc"
+    blocked = converter not in sys.modules
+    if blocked:
+        sys.modules[converter] = None  # type: ignore[assignment]
+    try:
+        import openvino
+    finally:
+        if blocked:
+            del sys.modules[converter]
+    return openvino

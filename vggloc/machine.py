@@ -1,0 +1,30 @@
+"""What this computer offers."""
+
+import os
+from importlib import metadata
+from pathlib import Path
+
+import platformdirs
+from numpy._core._multiarray_umath import __cpu_features__
+
+
+def cores() -> int:
+    allowed = getattr(os, "sched_getaffinity", None)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+def has_instructions(name: str) -> bool:
+    return bool(__cpu_features__.get(name))
+
+
+def default_device() -> str:
+    """The GPU, if Paddle's GPU build is installed and finds one. Otherwise Paddle is not even imported."""
+    if not any(metadata.distributions(name="paddlepaddle-gpu")):
+        return "cpu"
+    from vggloc.model.framework import paddle
+
+    return "gpu" if paddle.device.cuda.device_count() else "cpu"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("VGGLOC_CACHE") or platformdirs.user_cache_dir("vggloc"))

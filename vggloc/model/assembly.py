@@ -1,0 +1,44 @@
+"""A model's Paddle layers, with its weights in them."""
+
+from collections import ChainMap
+
+import numpy as np
+
+from vggloc.model.architecture import WINDOW_CELLS
+from vggloc.model.classifier import ChannelWeights, LinearClassifier, PretrainedClassifier
+from vggloc.model.framework import nn
+from vggloc.model.layers import set_weights
+from vggloc.model.saved import Description, Model
+from vggloc.model.tensors import part
+from vggloc.model.vgg import Regressor
+from vggloc.model.voting import VotingHead
+
+
+def new_head(about: Description, dropout: float = 0.0) -> nn.Layer:
+    if about.head == "vote":
+        return VotingHead(about.architecture, dropout)
+    return Regressor(about.architecture, len(about.classes) if about.head == "pcr" else 1, dropout)
+
+
+def head_of(model: Model) -> nn.Layer:
+    return set_weights(new_head(model.description), part(model.weights, "head"))
+
+
+def classifier_of(model: Model) -> nn.Layer:
+    about, base = model.description, model.base.weights
+    if about.pretrained_outputs is None:
+        linear = LinearClassifier(about.architecture, about.outputs)
+        return set_weights(linear, part(model.weights, "classifier"))
+    chosen = {name: base[name][list(about.pretrained_outputs)] for name in ("fc8.weight", "fc8.bias")}
+    classifier = PretrainedClassifier(about.architecture, about.outputs)
+    return set_weights(classifier, ChainMap(chosen, base))  # type: ignore[arg-type]
+
+
+def channel_weights_of(model: Model) -> nn.Layer:
+    architecture = model.description.architecture
+    layer = ChannelWeights(architecture, classifier_of(model))
+    summed = (
+        model.base.weights["fc6.weight"].reshape(architecture.fc_channels, -1, WINDOW_CELLS**2).sum(axis=2)
+    )
+    set_weights(layer.to_channels, {"weight": summed.T, "bias": np.zeros(architecture.channels)})
+    return layer

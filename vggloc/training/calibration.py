@@ -1,0 +1,74 @@
+"""What is fitted on the held-out images once the weights are chosen: the scores, and the merge's threshold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+
+from vggloc import boxes
+from vggloc.data.dataset import Sample
+from vggloc.evaluation.outcomes import Outcome
+from vggloc.inference.merging import DEFAULT_THRESHOLD, greedy_merge
+from vggloc.inference.pipeline import Answer
+from vggloc.inference.scores import box_chance, tempered
+from vggloc.model.saved import Calibration, Description
+
+Results = Sequence[tuple[Outcome, Answer]]
+
+THRESHOLDS = (DEFAULT_THRESHOLD, 0.4, 0.6, 0.8, 1.25, 1.5, 2.0)
+# A few held-out images cannot move the fit far from where it starts.
+_TEMPERATURE_PULL, _BOX_PULL = 3.0, np.array([2.0, 2.0, 2.0, 0.3])
+
+
+def true_class_iou(box: np.ndarray, sample: Sample) -> float:
+    assert sample.main_label is not None
+    return float(boxes.iou(box, sample.boxes_of(sample.main_label)).max())
+
+
+def fit_calibration(results: Results, about: Description, prior: Calibration) -> Calibration:
+    probabilities, truths, evidence, right = [], [], [], []
+    for outcome, answer in results:
+        label = outcome.sample.main_label
+        if label is not None or about.knows_background:
+            probabilities.append(answer.probabilities)
+            truths.append(len(about.classes) if label is None else label)
+        if label is not None:
+            evidence.append(answer.evidence(label))
+            right.append(true_class_iou(answer.findings[label].box, outcome.sample) > 0.5)
+    if not right:
+        return prior
+    box = fit_box_weights(np.array(evidence), np.array(right), np.array(prior.box))
+    return Calibration(temperature=fit_temperature(np.array(probabilities), truths), box=box.tolist())
+
+
+def fit_temperature(probabilities: np.ndarray, truths: Sequence[int]) -> float:
+    def cost(log_temperature: float) -> float:
+        chances = tempered(probabilities, np.exp(log_temperature))[np.arange(len(truths)), truths]
+        return -np.log(chances + 1e-6).sum() + _TEMPERATURE_PULL * log_temperature**2
+
+    return float(np.exp(minimize_scalar(cost, bounds=(-2, 2), method="bounded").x))
+
+
+def fit_box_weights(evidence: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    def cost(weights: np.ndarray) -> float:
+        chance = box_chance(evidence, weights)
+        return -np.log(np.where(right, chance, 1 - chance)).sum() + _BOX_PULL @ (weights - prior) ** 2
+
+    # More evidence never lowers a score.
+    return minimize(cost, prior, bounds=[(0, None)] * 3 + [(None, None)]).x
+
+
+def fit_merge_threshold(results: Results) -> float:
+    cases = [
+        (answer.findings[label].candidates, outcome.sample)
+        for outcome, answer in results
+        if (label := outcome.sample.main_label) is not None
+    ]
+
+    def total_iou(threshold: float) -> float:
+        return sum(
+            true_class_iou(greedy_merge(found.boxes, found.weights, threshold)[0][0], sample)
+            for found, sample in cases
+        )
+
+    return max(THRESHOLDS, key=total_iou)

@@ -1,0 +1,203 @@
+"""The one training loop. A step depends only on the seed, its number and the weights, so runs can resume."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from vggloc.config import TrainSettings
+from vggloc.errors import VgglocError
+from vggloc.model.framework import Tensor, nn, paddle
+from vggloc.progress import track
+from vggloc.training.plan import Plan
+from vggloc.training.selection import Selection
+
+logger = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_CHECKPOINTS = 300.0
+_WARM_UP = 0.05  # of a linear schedule
+_PATIENCE = 3  # validations without a new peak
+_DROPS = 3  # of the rate by ten, as in the paper
+
+
+class Task(Protocol):
+    layers: nn.LayerDict
+    largest_batch: int  # that is computed at once
+
+    def __len__(self) -> int: ...
+
+    def loss(self, indices: Sequence[int], random: np.random.Generator) -> Tensor: ...
+
+
+@dataclass
+class State:
+    """All that a checkpoint needs beside the weights and the optimizer's arrays."""
+
+    shots: int = 0
+    step: int = 0
+    seconds: float = 0.0
+    drops: int = 0
+    stopped: bool = False
+    losses: list[float] = field(default_factory=list)  # since the last validation
+    history: list[dict[str, Any]] = field(default_factory=list)
+    selection: Selection = field(default_factory=Selection)
+
+
+class Interrupted(VgglocError):
+    """Ctrl-C, after a checkpoint was written."""
+
+
+class Loop:
+    def __init__(self, task: Task, settings: TrainSettings, plan: Plan, state: State) -> None:
+        self.task, self.settings, self.plan, self.state = task, settings, plan, state
+        self.parameters = {n: p for n, p in task.layers.named_parameters() if not p.stop_gradient}
+        common = {"parameters": list(self.parameters.values()), "weight_decay": settings.weight_decay}
+        if settings.optimizer == "sgd":
+            self.optimizer = paddle.optimizer.Momentum(settings.lr, settings.momentum, **common)
+        else:
+            self.optimizer = paddle.optimizer.AdamW(settings.lr, settings.momentum, 0.99, **common)
+
+    def run(
+        self,
+        validate: Callable[[], np.ndarray],
+        keep_best: Callable[[], None],
+        keep_last: Callable[[], None],
+        seconds: float,
+    ) -> None:
+        """`validate` gives the IoU of each held-out image. The schedule speeds up to end within `seconds`."""
+        state, steps, checks = self.state, self.plan.steps, self.settings.validations
+        deadline = time.monotonic() + seconds
+
+        def check(rate: float | None) -> None:
+            if self._judge(validate(), rate):
+                keep_best()
+            keep_last()
+
+        before = time.monotonic()
+        if not state.history:
+            check(None)
+        began = clock = saved = time.monotonic()
+        deadline -= began - before  # the last validation takes as long again
+        done = first = state.step / steps
+        with _deferred_interrupt() as interrupted:
+            for _ in track(range(state.step, steps), "Training", max(steps - state.step, 0)):
+                if state.stopped or done >= 1:
+                    break
+                rate = self._rate(done)
+                state.losses.append(self._step(rate))
+                now = time.monotonic()
+                state.step, state.seconds, clock = state.step + 1, state.seconds + now - clock, now
+                by_time = first + (1 - first) * (now - began) / max(deadline - began, 1e-6)
+                earlier, done = done, max(state.step / steps, min(by_time, 1))
+                if int(done * checks) > int(earlier * checks):
+                    check(rate)
+                elif now - saved > SECONDS_BETWEEN_CHECKPOINTS or interrupted.is_set():
+                    keep_last()
+                    saved = now
+                if interrupted.is_set():
+                    raise Interrupted(f"interrupted at step {state.step} of {steps}")
+
+    def optimizer_arrays(self) -> dict[str, np.ndarray]:
+        """By our names for the parameters: Paddle's own depend on what else the process has built."""
+        arrays = {}
+        for key, value in self.optimizer.state_dict().items():
+            for name, parameter in self.parameters.items():
+                if key.startswith(f"{parameter.name}_"):
+                    arrays[f"{name}:{key.removeprefix(parameter.name)}"] = value.numpy()
+        return arrays
+
+    def restore_optimizer(self, arrays: Mapping[str, np.ndarray]) -> None:
+        names = {key: key.split(":") for key in arrays}
+        self.optimizer.set_state_dict(
+            {
+                self.parameters[name].name + kind: paddle.to_tensor(arrays[key])
+                for key, (name, kind) in names.items()
+            }
+        )
+
+    def _rate(self, done: float) -> float:
+        if self.settings.schedule == "plateau":
+            return self.settings.lr / 10**self.state.drops
+        return self.settings.lr * min((done + 1 / self.plan.steps) / _WARM_UP, 1) * (1 - done)
+
+    def _step(self, rate: float) -> float:
+        task, size, seed, step = self.task, self.plan.batch_size, self.settings.seed, self.state.step
+        random = np.random.default_rng([seed, 1, step])
+        paddle.seed(int(random.integers(1, 2**31)))
+        places = (divmod(place, len(task)) for place in range(step * size, (step + 1) * size))
+        batch = [_epoch_order(seed, epoch, len(task))[place] for epoch, place in places]
+        task.layers.train()
+        total = 0.0
+        for start in range(0, size, task.largest_batch):
+            piece = batch[start : start + task.largest_batch]
+            loss = task.loss(piece, random) * (len(piece) / size)
+            loss.backward()
+            total += float(loss)
+        if not math.isfinite(total):
+            raise VgglocError(
+                f"the loss is {total} at step {step + 1}, so training has stopped. The best weights so far "
+                f"are kept. Try a lower rate, such as -o lr={self.settings.lr / 10:g}"
+            )
+        self.optimizer.set_lr(rate)
+        self.optimizer.step()
+        self.optimizer.clear_grad(set_to_zero=False)
+        return total
+
+    def _judge(self, ious: np.ndarray, rate: float | None) -> bool:
+        """Log a validation, and say whether these are the weights to keep."""
+        state, selection = self.state, self.state.selection
+        entry = {
+            "stage": "boxes",
+            "step": state.step,
+            "epoch": state.step * self.plan.batch_size / len(self.task),
+            "seconds": state.seconds,
+            "learning_rate": rate,
+            "loss": float(np.mean(state.losses)) if state.losses else None,
+        }
+        state.history.append(entry)
+        state.losses = []
+        if not len(ious):
+            selection.step = state.step
+            return True
+        accuracy, tight, mean = float(np.mean(ious > 0.5)), float(np.mean(ious > 0.75)), float(ious.mean())
+        entry |= {"val_accuracy_50": accuracy, "val_accuracy_75": tight, "val_mean_iou": mean}
+        logger.info(
+            f"Step {state.step}, held out: IoU > 0.5 {accuracy:.1%}, > 0.75 {tight:.1%}, mean {mean:.3f}"
+        )
+        chosen = selection.chooses(ious, state.step)
+        if selection.stale >= _PATIENCE and self.settings.schedule == "plateau":
+            state.stopped = state.drops == _DROPS
+            state.drops, selection.stale = min(state.drops + 1, _DROPS), 0
+        return chosen
+
+
+@lru_cache(maxsize=2)
+def _epoch_order(seed: int, epoch: int, size: int) -> list[int]:
+    return np.random.default_rng([seed, 0, epoch]).permutation(size).tolist()
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C waits for the end of the step, when the weights are whole. A second one does not."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,68 @@
+"""Training the paper's heads: the Euclidean loss on random crops."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vggloc import boxes
+from vggloc.config import TrainSettings
+from vggloc.data import augmentation, views
+from vggloc.data.pictures import TRAINING_SIDE, SamplePicture
+from vggloc.inference.feature_cache import FeatureCache
+from vggloc.inference.features import windows_of
+from vggloc.model.framework import Tensor, nn, paddle
+from vggloc.training.shots import Shot, random_scale, shots_by_sample
+
+Example = tuple[np.ndarray, np.ndarray, int]  # the input, its box's code, and its class
+_WHOLE_CROP = (0, 0, views.CROP, views.CROP)
+
+
+def euclidean_loss(predicted: Tensor, codes: np.ndarray, labels: np.ndarray) -> Tensor:
+    """`predicted` is [crops, boxes, 4]. With a box for each class, only the true class's has a loss."""
+    rows = paddle.arange(len(labels))
+    columns = paddle.to_tensor(labels if predicted.shape[1] > 1 else np.zeros_like(labels), "int64")
+    chosen = paddle.gather_nd(predicted, paddle.stack([rows, columns], axis=1))
+    return ((chosen - paddle.to_tensor(codes, "float32")) ** 2).sum(axis=1).mean()
+
+
+class RegressionTask:
+    """With a trunk among `layers`, crops are cut from pixels. Without, they are windows of cached maps."""
+
+    def __init__(
+        self, layers: nn.LayerDict, shots: Sequence[Shot], cache: FeatureCache, settings: TrainSettings
+    ) -> None:
+        self.layers, self.cache, self.scale = layers, cache, settings.scale
+        self.from_pixels = "trunk" in layers
+        # A crop's activations and gradients take 200 MB, so on a processor a batch goes in pieces.
+        self.largest_batch = (8 if paddle.get_device() == "cpu" else 64) if self.from_pixels else 256
+        self.shots = shots_by_sample([shot for shot in shots if shot.sample.main_object is not None])
+
+    def __len__(self) -> int:
+        return len(self.shots)
+
+    def loss(self, indices: Sequence[int], random: np.random.Generator) -> Tensor:
+        example = self._crop if self.from_pixels else self._window
+        inputs, codes, labels = map(
+            np.array, zip(*(example(index, random) for index in indices), strict=True)
+        )
+        windows = paddle.to_tensor(inputs)
+        if self.from_pixels:
+            windows = self.layers.trunk(windows)[0].flatten(1)
+        return euclidean_loss(self.layers.head(windows), codes, labels)
+
+    def _crop(self, index: int, random: np.random.Generator) -> Example:
+        sample = self.shots[index][0].sample
+        corners, labels = sample.boxes[~sample.ignored], sample.labels[~sample.ignored]
+        whole = views.scaled(sample.width, sample.height, random_scale(self.scale, random))
+        view, item = augmentation.random_crop(whole, corners, random)
+        pixels = SamplePicture(sample, max(TRAINING_SIDE, *self.scale)).pixels(view)
+        return pixels, boxes.encode_in_window(view.from_image(corners[item]), _WHOLE_CROP), labels[item]
+
+    def _window(self, index: int, random: np.random.Generator) -> Example:
+        shot = self.shots[index][random.integers(len(self.shots[index]))]
+        sample, windows = shot.sample, shot.view.windows()
+        corners, labels = shot.view.from_image(sample.boxes[~sample.ignored]), sample.labels[~sample.ignored]
+        window, item = augmentation.pick_window(windows, corners, random)
+        maps = windows_of(shot.features(self.cache).pool5)
+        inputs = maps[divmod(window, maps.shape[1])].astype(np.float32).ravel()
+        return inputs, boxes.encode_in_window(corners[item], windows[window]), labels[item]

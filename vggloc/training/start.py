@@ -1,0 +1,97 @@
+"""The weights that training begins with."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vggloc import boxes
+from vggloc.config import NetworkSettings, Settings
+from vggloc.data.views import CROP
+from vggloc.errors import InputError
+from vggloc.model import pretrained
+from vggloc.model.architecture import Architecture
+from vggloc.model.assembly import new_head
+from vggloc.model.framework import nn, paddle
+from vggloc.model.layers import set_weights
+from vggloc.model.pretrained import Base
+from vggloc.model.saved import Description, Model, load_model
+from vggloc.model.tensors import part
+from vggloc.model.vgg import Trunk
+from vggloc.training.shots import Shot
+
+_LAST_LAYER_DEVIATION = 0.001
+
+
+def starting_point(settings: Settings) -> tuple[Base, Model | None]:
+    """The classification network, and the localizer to go on from, if there is one."""
+    start, votes = settings.train.start, settings.head.kind == "vote"
+    if start in ("auto", "none"):
+        base = base_of(settings.network, settings.train.seed)
+        return base, load_model(None) if start == "auto" and votes and base.is_hub else None
+    model = load_model(None if start == "shipped" else start)
+    if (model.description.head == "vote") != votes:
+        raise InputError(
+            f"train.start={start}: a {model.description.head} head cannot start a {settings.head.kind} head"
+        )
+    return model.base, model
+
+
+def base_of(network: NetworkSettings, seed: int) -> Base:
+    wanted = network.architecture()
+    if network.weights == "none":
+        return pretrained.random_base(wanted, seed)
+    if network.weights != "hub":
+        return pretrained.file_base(Path(network.weights).expanduser(), wanted)
+    if wanted != Architecture():
+        raise InputError(
+            "the hub has weights only for VGG16 (network.configuration=D) as it was published. Name a file "
+            "with -o network.weights=FILE, or ask for random weights with -o network.weights=none"
+        )
+    return pretrained.hub_base()
+
+
+def starting_layers(
+    about: Description, base: Base, start: Model | None, settings: Settings, shots: Sequence[Shot]
+) -> nn.LayerDict:
+    """The head, and the trunk if it is to be tuned or has been."""
+    paddle.seed(settings.train.seed + 1)
+    head = new_head(about, settings.head.dropout)
+    layers = nn.LayerDict({"head": head})
+    inherited = part(start.weights, "head") if start else None
+    if about.head == "vote":
+        if inherited:
+            set_weights(head, inherited)
+        return layers
+
+    for name in ("fc6", "fc7"):
+        set_weights(getattr(head, name), part(inherited or base.weights, name))
+    set_weights(head.box, _last_layer(about, start, shots, np.random.default_rng(settings.train.seed)))
+    tuned = part(start.weights, "trunk") if start else None
+    if tuned or settings.train.layers == "all":
+        layers["trunk"] = set_weights(Trunk(about.architecture), tuned or base.weights)
+        for parameter in layers.trunk.parameters():
+            parameter.stop_gradient = settings.train.layers != "all"
+    return layers
+
+
+def _last_layer(
+    about: Description, start: Model | None, shots: Sequence[Shot], random: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Each class's box as the start has it: its own, else the mean of all. With no start, a random one."""
+    keys = [category.key for category in about.classes] if about.head == "pcr" else [None]
+    width = about.architecture.fc_channels
+    if start is None:
+        sizes = [boxes.sizes(shot.view.from_image(shot.sample.boxes)) / CROP for shot in shots[:1000]]
+        bias = np.tile([0, 0, *np.concatenate(sizes).mean(axis=0)], len(keys))
+        return {"weight": random.normal(0, _LAST_LAYER_DEVIATION, (len(bias), width)), "bias": bias}
+    layer = np.column_stack([start.weights["head.box.weight"], start.weights["head.box.bias"]]).reshape(
+        -1, 4, width + 1
+    )
+    known = (
+        [category.key for category in start.description.classes] if start.description.head == "pcr" else []
+    )
+    own: dict[str | None, np.ndarray] = dict(zip(known, layer, strict=False))
+    shared = layer.mean(axis=0)
+    rows = np.concatenate([own.get(key, shared) for key in keys])
+    return {"weight": rows[:, :-1], "bias": rows[:, -1]}
