@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -82,12 +83,14 @@ def test_missing_or_empty_data_gets_one_message(cli, tmp_path, name, message):
     assert (status, out, len(error.splitlines()), message in error) == (2, "", 1, True)
 
 
-def test_no_heavy_library_is_imported(data):
+def test_an_ascii_terminal_will_do_and_no_heavy_library_is_imported(data):
     program = (
         "import atexit, sys; from vggloc.cli.main import main; "
-        "atexit.register(lambda: print(*sys.modules)); main(['check', sys.argv[1], '--json'])"
+        "atexit.register(lambda: print(*sys.modules)); main(['check', sys.argv[1]])"
     )
-    done = subprocess.run([sys.executable, "-c", program, data], capture_output=True, text=True, check=True)
+    command, ascii_only = [sys.executable, "-c", program, data], {**os.environ, "PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, env=ascii_only, capture_output=True, text=True, check=True)
+    assert "[red]\\u732b" in done.stdout
     modules = set(done.stdout.splitlines()[-1].split())
     assert "vggloc.api.check" in modules
     assert not modules & {"paddle", "openvino", "sklearn", "matplotlib", "cv2"}

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from vggloc.data import problems
@@ -44,6 +46,15 @@ def test_voc_splits_come_from_its_main_lists(folder):
     stems = {name: "".join(path[-5] for path in paths) for name, paths in folder.splits().items()}
     assert stems == {"train": "a", "trainval": "ab", "val": "b", "test": "c", "other": "d"}
     assert folder.kinds() == [problems.NO_SPLIT]
+
+
+def test_without_a_train_list_val_is_taken_out_of_trainval(folder):
+    for stem in "ab":
+        folder.photos(f"{stem}.jpg")
+        folder.voc(f"{stem}.xml", CAT)
+    folder.write("trainval.txt", "a\nb\n")
+    folder.write("val.txt", "b\n")
+    assert folder.splits()["train"] == ["a.jpg"]
 
 
 def test_paddle_detection_lists_give_splits_and_class_order(folder):
@@ -187,6 +198,16 @@ def test_yolo_lines_as_tools_write_them(folder, line, expected, kinds):
     folder.write("classes.txt", "cat\n")
     folder.write("a.txt", line)
     assert (folder.boxes(), folder.kinds()) == ({"a.jpg": expected}, kinds)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_yolo_images_may_be_a_link(folder):
+    folder.photos("store/a.jpg")
+    folder.write("set/labels/train/a.txt", CAT_LINE)
+    folder.write("set/data.yaml", "train: images/train\nnames: [cat]\n")
+    (folder / "set/images").mkdir()
+    (folder / "set/images/train").symlink_to(folder / "store")
+    assert folder.splits(folder.load("set")) == {"train": ["set/images/train/a.jpg"]}
 
 
 def test_yolo_keypoints_are_not_an_outline(folder):

@@ -114,8 +114,8 @@ def test_data_with_nothing_usable_says_why(folder):
 
 def test_classes_that_differ_in_case_are_one(folder):
     folder.photos("a.jpg")
-    folder.voc("a.xml", CAT, ("Cat", 1, 2, 3, 4))
-    assert [category.name for category in folder.load().classes] == ["Cat"]
+    folder.voc("a.xml", CAT, ("Cat", 1, 2, 3, 4), ("cat", 1, 2, 3, 9))
+    assert [category.name for category in folder.load().classes] == ["cat"]
     assert folder.kinds() == [problems.MERGED_CLASSES]
 
 

@@ -25,6 +25,7 @@ def read(folder):
         "sep=;\n" + (HEADER + ROW).replace(",", ";").replace("10.5", "10,5"),
         f'My "best" cats,,\n\n{HEADER},,,,,,,\n{ROW}\n{HEADER}',
         ',File Name,Label,X Min (px),y_min,X-MAX,Y max,notes,\n0,a.jpg,"cat","10,5",5,40,25,"a, b",\n',
+        HEADER + ",px,px,,px,px,px,px\n" + ROW.replace("10.5", "１０．５"),
         "image,label,x1,y1,x2,y2\na.jpg,cat,10.5,5,40,25",
         "image,label,x0,y0,x1,y1\na.jpg,cat,10.5,5,40,25",
         "image_id,name,x,y,width,height\na,cat,10.5,5,29.5,20",
@@ -35,6 +36,15 @@ def read(folder):
 )
 def test_every_spelling_of_a_table_gives_the_same_box(folder, read, text):
     assert folder.boxes(read(text)) == {"a.jpg": [("cat", 10.5, 5, 40, 25)]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"), [("1\xa0400;2 000", (1400, 2000)), ("1,400;20,5", (1.4, 20.5))]
+)
+def test_a_separator_is_read_where_the_file_shows_what_it_means(folder, read, cells, expected):
+    folder.photos("a.jpg", size=(2000, 10))
+    dataset = read(f"file;class;xmin;xmax;ymin;ymax\na.jpg;cat;{cells};0;10")
+    assert folder.boxes(dataset)["a.jpg"][0][1::2] == expected
 
 
 def test_a_row_without_class_and_box_is_an_image_without_objects(folder, read):

@@ -39,8 +39,11 @@ def command(
         print(json.dumps(result.to_dict()))
     else:
         output = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, width=1000)
-        _print_counts(output, result)
-        _print_problems(output, result, None if show_all else FILES_PER_KIND)
+        with output.capture() as report:
+            _print_counts(output, result)
+            _print_problems(output, result, None if show_all else FILES_PER_KIND)
+        # The terminal's encoding may lack letters of the names.
+        print(report.get().encode(output.encoding, "backslashreplace").decode(output.encoding), end="")
     if errors := result.errors:
         raise InputError(f"{len(errors):,} of the files cannot be read, such as {describe(errors[0])}")
 
@@ -80,5 +83,4 @@ def _print_problems(output: Console, result: "DataCheck", limit: int | None) -> 
         lines = [describe(problem) for problem in problems[:limit]]
         if len(lines) < len(problems):
             lines.append(f"and {len(problems) - len(lines):,} more (--all lists them)")
-        text = "\n  ".join([f"\n{kind}: {len(problems):,}", *lines])
-        output.print(text.encode(errors="backslashreplace").decode())  # file names may not be Unicode
+        output.print("\n  ".join([f"\n{kind}: {len(problems):,}", *lines]))

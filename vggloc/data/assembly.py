@@ -114,7 +114,10 @@ def _splits(
             splits[split].append(sample)
             if overlap_is_a_leak(first := first_split.setdefault(item.image, split), split):
                 found.append(Problem(problems.LEAK, sample.path, f"in {first} and in {split}"))
-    return {name: splits[name] for name in (*ORDER, *sorted(splits)) if name in splits}
+    if "train" not in splits and "trainval" in splits and "val" in splits:  # or val would be trained on
+        held = set(splits["val"])
+        splits["train"] = [sample for sample in splits["trainval"] if sample not in held]
+    return {name: splits[name] for name in (*ORDER, *sorted(splits)) if splits.get(name)}
 
 
 def _as_path(file: str) -> Path:

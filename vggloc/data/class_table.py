@@ -1,5 +1,6 @@
 """One list of classes from the declarations and labels of many files."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,7 +20,10 @@ class ClassTable:
         for category in dict.fromkeys(declared):
             if category.name:
                 self._add(category)
-        for label in sorted(set(labels) - self.index_of.keys()):
+        uses = Counter(labels)
+        # Of "dog" and "DOG", the commoner spelling comes first, and names the class.
+        undeclared = uses.keys() - self.index_of.keys()
+        for label in sorted(undeclared, key=lambda label: (label.casefold(), -uses[label], label)):
             self._add(Category(label, label))
 
     def _add(self, category: Category) -> None:

@@ -68,7 +68,7 @@ def _read_layout(folder: Path, layout: dict[Any, Any], images: Path | None) -> l
         path = folder / os.path.expanduser(value.replace("\\", "/"))  # noqa: PTH111 (Path's may raise)
         if not path.exists():
             raise ValueError(f"{key}: {str(path)!r:.200} does not exist")
-        return path.resolve()
+        return Path(os.path.normpath(path))
 
     def read(part: dict[Any, Any]) -> Source:
         stated = part.get("images") or layout.get("images")

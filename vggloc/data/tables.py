@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -12,6 +13,7 @@ from vggloc.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 30
+_GROUPING_SPACE = re.compile(r"(?<=\d) (?=\d{3}\b)")
 _PERHAPS_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 
@@ -58,6 +60,8 @@ class Table:
         """`1,234` is taken for a decimal only if another number of the file shows that it is one."""
         if cell.isdecimal():
             return number(cell)
+        if not cell.isascii() or " " in cell:  # full-width digits, or thousands set off by spaces
+            cell = _GROUPING_SPACE.sub("", unicodedata.normalize("NFKC", cell))
         value, mark = number(cell), "," if "," in cell else "."
         if mark not in self._decimal_marks and mark in cell:
             if not _PERHAPS_THOUSANDS.fullmatch(cell):

@@ -44,7 +44,11 @@ def read(file: Path, document: dict[str, Any]) -> Labels:
         used.add(category)
         own_id, name = classes[category].id, classes[category].name
         ignored = any(is_true(entry[flag]) for flag in _IGNORED if entry.get(flag))
-        images[image].shapes.append(Shape(own_id if isinstance(own_id, str) else name, _box(entry), ignored))
+        try:
+            shape = Shape(own_id if isinstance(own_id, str) else name, _box(entry), ignored)
+        except ValueError as error:
+            raise ValueError(f"a box of {images[image].image!r:.200}: {error}") from None
+        images[image].shapes.append(shape)
     labels.annotations = list(images.values())
     # Roboflow lists the parent of all classes as class 0.
     parents = [entry.get("supercategory") for entry in entries if _id(entry, "id") != "0"]

@@ -81,12 +81,14 @@ def read(table: Table) -> Labels:
     images: dict[tuple[str, str], Annotation] = {}
     for row in table:
         key = plain_text(row[image]), "" if split is None else plain_text(row[split])
+        cells = [row[side] for side in sides]
         if not key[0]:
+            if not any(character.isdigit() for character in "".join(cells)):  # units, or a remark
+                continue
             raise ValueError("the row names no image")
         if key not in images:
             size = None if width is None or height is None else _size(table, row[width], row[height])
             images[key] = Annotation(table.file, key[0], [], size, key[1])
-        cells = [row[side] for side in sides]
         name = ONLY_CLASS if label is None else class_name(plain_text(row[label]))
         # A row with neither class nor box says that the image holds no object.
         if any(cells) or (name and label is not None):

@@ -162,7 +162,8 @@ def _locate(root: Path, stated: str) -> Path | None:
     """The longest end of a path that exists here: Roboflow writes `../train/images` for `train/images`."""
     parts = [part for part in re.split(r"[\\/]", stated) if part not in ("", ".", "..")][-20:]
     places = [root.joinpath(*parts[start:]) for start in range(len(parts))]
-    return next((place.resolve() for place in [*places, root / stated] if place.exists()), None)
+    places.insert(1, Path(os.path.normpath(root / stated)))
+    return next((place for place in places if place.exists()), None)
 
 
 def files(entries: Sequence[Entry], classes: Sequence[Category]) -> Iterator[tuple[str, str]]:
