@@ -3,7 +3,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import vggloc
 from vggloc.cli.main import main
+from vggloc.data.synthetic import write_shapes
+from vggloc.errors import InputError
+from vggloc.model.pretrained import hub_base
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -31,3 +35,50 @@ def cli(capsys):
         return stop.value.code or 0, captured.out, captured.err
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The tests neither read nor fill the user's cache of graphs and features."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VGGLOC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """The pretrained VGG16, which is downloaded the first time."""
+    base = hub_base()
+    try:
+        assert "fc6.weight" in base.weights
+    except InputError as error:
+        pytest.skip(str(error))
+    return base
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    return write_shapes(tmp_path_factory.mktemp("data") / "shapes", train=24, test=9)
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Settings for a network with a sixteenth of the channels and random weights, and a few steps."""
+    return {
+        "configuration": "A",
+        "weights": "none",
+        "narrowing": 16,
+        "steps": 6,
+        "validations": 2,
+        "views": 3,
+    }
+
+
+@pytest.fixture(scope="session")
+def tiny_runs(shapes, tiny, tmp_path_factory):
+    """A finished run of each kind."""
+    folder = tmp_path_factory.mktemp("project") / "runs"
+    return {
+        recipe: vggloc.train(shapes, folder / recipe, recipe, tiny | {"lr": 1e-4}).folder
+        for recipe in ("default", "pcr-all", "pcr-fc", "scr-fc")
+    }

@@ -24,9 +24,10 @@ if TYPE_CHECKING:
     from vggloc.results import Guess as Guess
     from vggloc.results import Prediction as Prediction
 
+_VERBS = ("check", "convert", "demo", "evaluate", "predict", "summary", "train", "visualize")
 # Each is imported when it is first used, so that the command line starts quickly.
 _HOMES = {
-    **{verb: f"api.{verb}" for verb in ["check", "convert", "demo", "evaluate", "predict", "summary", "train", "visualize"]},
+    **{verb: f"api.{verb}" for verb in _VERBS},
     "load": "api.loading",
     "Failure": "api.predict",
     "Run": "api.train",

@@ -7,12 +7,14 @@ from typing import TypeVar
 
 from vggloc.machine import cores
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+MAX_THREADS = 8
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, in threads and only a few items ahead, so that memory stays flat."""
-    workers = min(cores(), 8) + 1
+    workers = min(cores(), MAX_THREADS) + 1
     waiting: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from vggloc.api.datasets import usable_dataset
 from vggloc.api.loading import Models, load
 from vggloc.boxes import Box
 from vggloc.config import Overrides
 from vggloc.data.baseline import mean_box
 from vggloc.data.dataset import Dataset, Sample
-from vggloc.data.loading import load_dataset, report_problems
 from vggloc.data.splits import fingerprint, scoring_split, training_split
 from vggloc.errors import InputError
 from vggloc.evaluation.blacklist import without_blacklisted
@@ -37,6 +37,7 @@ def evaluate(
     recipe: str | Path | None = None,
     overrides: Overrides = (),
     images: str | Path | None = None,
+    skip_unreadable: bool = False,
     predictions: str | Path | None = None,
     ids: str | Path | None = None,
     kit_rule: bool = False,
@@ -61,8 +62,7 @@ def evaluate(
         model = _newest_run(head)
     if data is None:
         data, images = _data_of(model)
-    dataset = load_dataset(data, images)
-    report_problems(dataset)
+    dataset = usable_dataset(data, images, skip_unreadable)
     split, whole = scoring_split(dataset, split)
     offered = without_blacklisted(whole, blacklist) if blacklist else whole
 
@@ -82,7 +82,7 @@ def evaluate(
         for each in localizer.models:
             if head not in (None, each.description.head):
                 raise InputError(
-                    f"{each.name} has a {each.description.head} head, not the {head} head that was asked for"
+                    f"{each.name} has a {each.description.head} head, not the {head} head asked for"
                 )
         name, own_mean = (
             " + ".join(each.name for each in localizer.models),

@@ -34,5 +34,6 @@ def load(
         [model] if isinstance(model, str | os.PathLike) else model or [None]
     )
     models = [load_model(source) for source in sources]
-    settings = changed(Settings(test=models[0].description.test), changes).test
+    # Unless scales are named, each model is run at its own.
+    settings = changed(Settings(test=models[0].description.test), {"test.scales": ()} | changes).test
     return Localizer(models, settings, Runtime(device, precision))

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from vggloc.api.datasets import usable_dataset
 from vggloc.config import Overrides, Settings, changed, load_settings, read_changes, recipe_names
 from vggloc.data.dataset import Dataset, Sample
-from vggloc.data.loading import load_dataset, report_problems
 from vggloc.data.splits import hold_out, scoring_split, training_samples
 from vggloc.errors import InputError
 from vggloc.evaluation.evaluation import Evaluation
@@ -45,6 +45,7 @@ def train(
     overrides: Overrides = (),
     *,
     images: str | Path | None = None,
+    skip_unreadable: bool = False,
     time_limit: float | str | None = None,
     resume: bool = False,
     device: str | None = None,
@@ -64,9 +65,8 @@ def train(
         settings, images = _resumed(folder, changes), images or folder.data()[1]
     else:
         settings = changed(Settings(), changes)
-    budget, runtime = Budget(settings.train.time_limit), Runtime(device, precision)
-    dataset = load_dataset(data, images)
-    report_problems(dataset)
+    budget, runtime = Budget(settings.train.time_limit), Runtime(device, precision, bulk=True)
+    dataset = usable_dataset(data, images, skip_unreadable)
     return _Job(data, images, dataset, *_split(dataset, settings), runtime, resume).run(
         settings, folder, budget
     )
@@ -94,7 +94,7 @@ class _Job:
                 )
             logger.info(
                 f"Training a {settings.head.kind} head in {folder.path}, on the {self.runtime.device}: "
-                f"{len(self.samples):,} images of {len(classes):,} classes, and {len(self.held_out):,} held out"
+                f"{len(self.samples):,} images, {len(classes):,} classes, {len(self.held_out):,} more held out"
             )
             trainer = Trainer(settings, classes, self.samples, self.held_out, folder, self.runtime, budget)
             outcomes = [outcome for outcome, _ in trainer.run()]

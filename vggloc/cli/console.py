@@ -30,13 +30,13 @@ def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[
 
 
 def _log_lines(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
-    start = shown = time.monotonic()
+    shown, done_then = time.monotonic(), 0
     for done, item in enumerate(items, 1):
         yield item
         now = time.monotonic()
         if now - shown > SECONDS_BETWEEN_LOG_LINES:
-            shown = now
-            left = timedelta(seconds=round((now - start) * ((total or done) - done) / done))
+            left = timedelta(seconds=round((now - shown) / (done - done_then) * ((total or done) - done)))
+            shown, done_then = now, done
             console.print(f"{description}: {done}" + (f"/{total}, {left} left" if total else ""))
 
 

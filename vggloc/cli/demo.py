@@ -20,6 +20,5 @@ def command(
 
     evaluation, sheet = demo(out, device)
     print(format_evaluation(evaluation))
-    print(
-        f"\nDrawn boxes: {sheet}\nOn your own photos:\n  vggloc predict PHOTO --draw boxes\n  vggloc train DATA"
-    )
+    print(f"\nDrawn boxes: {sheet}")
+    print("On your own photos:\n  vggloc predict PHOTO --draw boxes\n  vggloc train DATA")

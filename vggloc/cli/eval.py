@@ -34,6 +34,7 @@ def command(
         bool, typer.Option("--include-trained", help="Also score images that the model trained on.")
     ] = False,
     images: options.Images = None,
+    skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
@@ -51,6 +52,7 @@ def command(
         recipe=recipe,
         overrides=overrides or (),
         images=images,
+        skip_unreadable=skip_unreadable,
         predictions=predictions,
         ids=ids,
         kit_rule=kit_rule,

@@ -1,6 +1,7 @@
 """The `vggloc` command: finds the verb, and turns our errors into a message and an exit status."""
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -28,6 +29,8 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None, **defaults: str) -> None:
     """`defaults` are those of a script in tools/, for the verb that it runs."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with show_messages_and_progress():
             build_app()(arguments, prog_name="vggloc", obj=defaults)

@@ -21,3 +21,6 @@ Split = Annotated[str | None, typer.Option(help="Otherwise test, else val.")]
 Device = Annotated[str | None, typer.Option(help="cpu, gpu or gpu:N. Otherwise the GPU if Paddle has one.")]
 Precision = Annotated[str | None, typer.Option(help="Of frozen layers on a processor: int8, bf16 or f32.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SkipUnreadable = Annotated[
+    bool, typer.Option("--skip-unreadable", help="Go on without labelled images that cannot be read.")
+]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from vggloc.cli import options as shared
 from vggloc.cli.console import console
 from vggloc.errors import InputError
 
@@ -18,20 +19,11 @@ PICTURES, FILES = "Drawings and crops", "Files of results"
 
 def command(
     paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Photos, folders of photos, videos.")],
-    model: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--model",
-            metavar="MODEL",
-            help="A run folder or saved model; repeat it to fuse several. Otherwise the ILSVRC model.",
-        ),
-    ] = None,
-    recipe: Annotated[str | None, typer.Option("--recipe", "-c", help="A recipe's name or file.")] = None,
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", "-o", metavar="KEY=VALUE", help="Change a setting.")
-    ] = None,
-    device: Annotated[str | None, typer.Option(help="cpu or gpu.")] = None,
-    precision: Annotated[str | None, typer.Option(help="The network's arithmetic.")] = None,
+    model: shared.Models = None,
+    recipe: shared.Recipe = None,
+    overrides: shared.Overrides = None,
+    device: shared.Device = None,
+    precision: shared.Precision = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each image.")] = False,
     min_score: Annotated[float, typer.Option(help="Drop guesses that score less.")] = 0.0,
     top: Annotated[

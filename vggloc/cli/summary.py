@@ -37,9 +37,8 @@ def command(
         counts = _counts(layer.parameters, layer.multiply_adds, layer.memory)
         print(_ROW.format(layer.name, "x".join(map(str, layer.shape)), *counts, layer.receptive_field))
     print(_ROW.format("total", "", *_counts(*totals.values()), "").rstrip())
-    print(
-        f"Memory is each output's, for one image in float32. The weights take {4 * totals['parameters'] / 1e6:,.0f} MB."
-    )
+    print("Memory is each output's, for one image in float32.")
+    print(f"The weights take {4 * totals['parameters'] / 1e6:,.0f} MB.")
 
 
 def _counts(parameters: int, multiply_adds: int, memory: int) -> tuple[str, str, str]:

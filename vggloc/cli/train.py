@@ -24,6 +24,7 @@ def command(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a stopped or finished run.")] = False,
     images: options.Images = None,
+    skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
@@ -45,6 +46,7 @@ def command(
         recipe,
         overrides or (),
         images=images,
+        skip_unreadable=skip_unreadable,
         time_limit=time_limit,
         resume=resume,
         device=device,

@@ -20,6 +20,7 @@ def command(
     recipe: options.Recipe = None,
     overrides: options.Overrides = None,
     images: options.Images = None,
+    skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = None,
 ) -> None:
     """Draw predicted and true boxes, singly and on a contact sheet. With no DATA, for the newest run."""
@@ -35,6 +36,7 @@ def command(
         recipe=recipe,
         overrides=overrides or (),
         images=images,
+        skip_unreadable=skip_unreadable,
         device=device,
     )
     print(visualize(evaluation, out or results_folder(evaluation.model) / "boxes", count, order))

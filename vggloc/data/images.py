@@ -44,6 +44,9 @@ class Photo:
     height: int
 
 
+AnyImage = str | Path | bytes | np.ndarray | Image.Image | Photo
+
+
 def find_images(folder: Path) -> list[Path]:
     """Every image at or below a folder, in order of path."""
     return sorted(Path(file) for file in walk(folder) if suffix_of(file) in IMAGE_SUFFIXES)
@@ -58,9 +61,7 @@ def read_photo(source: Path | bytes, min_side: int | None = None) -> Photo:
         return _upright(image, width, height)
 
 
-def as_photo(
-    image: str | Path | bytes | np.ndarray | Image.Image | Photo, min_side: int | None = None
-) -> Photo:
+def as_photo(image: AnyImage, min_side: int | None = None) -> Photo:
     """Take an image in any form that the Python API accepts. Arrays are grey, RGB or RGBA."""
     if isinstance(image, Photo):
         return image

@@ -92,8 +92,10 @@ def squeezed(width: int, height: int) -> View:
 
 def scaled(width: int, height: int, shorter_side: int) -> View:
     """The whole image in its own proportions: the paper's S and Q."""
-    sides = (min(side / min(width, height), MAX_ASPECT) * shorter_side for side in (width, height))
-    return View((0.0, 0.0, float(width), float(height)), *map(round, sides))
+    across, down = (
+        round(min(side / min(width, height), MAX_ASPECT) * shorter_side) for side in (width, height)
+    )
+    return View((0.0, 0.0, float(width), float(height)), across, down)
 
 
 def close_up(box: ArrayLike) -> View:

@@ -42,7 +42,7 @@ class Localizer:
     def predict_many(
         self, images: Iterable[AnyImage], min_score: float = 0.0
     ) -> Iterator[Prediction | InputError]:
-        """In order, decoding alongside the network. An unreadable image gives its error, and the rest go on."""
+        """In order, decoding alongside the network. An unreadable image gives its error."""
 
         def attempt(image: AnyImage) -> Prediction | InputError:
             try:

@@ -25,7 +25,7 @@ def union(parts: Sequence[Candidates]) -> Candidates:
 
 
 def consensus(candidates: Candidates) -> np.ndarray:
-    """The weighted mean of the boxes that agree most. It picks one of two objects, and never their average."""
+    """The weighted mean of the boxes that agree most. Of two objects it picks one, not their average."""
     voters = np.argsort(-candidates.weights, kind="stable")[:_VOTERS]
     corners, weights = candidates.boxes[voters], candidates.weights[voters]
     overlaps = boxes.iou(corners[:, None], corners[None])

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Extract = Callable[[Any, View], Features]
 
 VOTE_SHARPNESS = 4  # a cell's weight is its expected IoU to this power
+SIDE_SHARPNESS = 3  # and its say in a side falls with its expected error there, to this power
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,20 +71,19 @@ class Network:
 
     def guidance(self, hidden: np.ndarray, labels: Sequence[int]) -> np.ndarray:
         """What tells the voting head where each class is: [labels, channels]."""
-        if not self.about.guided:
-            return np.zeros((1, self.about.architecture.channels), np.float32)
         one_hot = np.equal.outer(labels, np.arange(self.about.outputs)).astype(np.float32)
         return self.channel_weights(hidden.astype(np.float32), one_hot)[0]
 
     def _votes(self, look: Look, labels: Sequence[int]) -> list[Candidates]:
-        guidance = self.guidance(look.features.hidden, labels)
+        guidance = [self.guidance(look.features.hidden, labels)] if self.about.guided else []
         flag = np.full((1, 1, 1, 1), look.close_up, np.float32)
-        logits, corners, sureness = self.head(look.features.cells[None], guidance, flag)  # each [., ., cells]
+        logits, corners, sureness = self.head(
+            look.features.cells[None], flag, *guidance
+        )  # each [., ., cells]
         weights = np.exp(-VOTE_SHARPNESS * np.logaddexp(0, -logits[:, 0].astype(float)))
         corners = look.view.to_image(corners.transpose(0, 2, 1) * CROP)
-        sides = np.exp(
-            2 * sureness.transpose(0, 2, 1)[..., [2, 1, 0, 3] if look.view.mirrored else [0, 1, 2, 3]]
-        )
+        sides = np.exp(SIDE_SHARPNESS * sureness.transpose(0, 2, 1).astype(float))
+        sides = sides[..., [2, 1, 0, 3]] if look.view.mirrored else sides
         found = [Candidates(*each) for each in zip(corners, weights, sides, strict=True)]
         return found if self.about.guided else found * len(labels)
 
@@ -115,7 +115,8 @@ class Network:
         if self.about.head != "vote":
             return self._compiled("head_of", [("float32", [None, architecture.window_size])])
         channels = architecture.channels
-        shapes = ([1, 2 * channels, CELLS, CELLS], [None, channels], [1, 1, 1, 1])
+        shapes: list[list[int | None]] = [[1, 2 * channels, CELLS, CELLS], [1, 1, 1, 1]]
+        shapes += [[None, channels]] * self.about.guided
         return self._compiled("head_of", [("float32", shape) for shape in shapes])
 
     @cached_property

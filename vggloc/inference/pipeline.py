@@ -98,7 +98,8 @@ class Pipeline:
         return Finding(merging.greedy_merge(corners, candidates.weights, threshold)[0][0], candidates)
 
     def _scales(self, network: Network) -> Sequence[int]:
-        return () if network in self.voting else self.settings.scales or [network.about.scale]
+        own = network.about.test.scales or [network.about.scale]
+        return () if network in self.voting else self.settings.scales or own
 
     def _answer(self, picture: Picture, looks: Sequence[tuple[Network, Look]], asked: int | None) -> Answer:
         probabilities = np.mean([look.probabilities for _, look in looks], axis=0)

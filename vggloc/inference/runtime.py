@@ -13,7 +13,8 @@ import numpy as np
 
 from vggloc.errors import InputError
 from vggloc.inference.disk_cache import DiskCache, digest, mark_used
-from vggloc.machine import default_device, has_instructions
+from vggloc.machine import cores, default_device, has_instructions
+from vggloc.threads import MAX_THREADS
 
 if TYPE_CHECKING:
     from vggloc.inference.tracing import Signature
@@ -29,7 +30,10 @@ _paddle_lock = threading.RLock()  # Paddle's modes are global
 
 
 class Runtime:
-    def __init__(self, device: str | None = None, precision: str | None = None) -> None:
+    """With `bulk`, each core works on an image of its own. Otherwise they share one, which is done sooner."""
+
+    def __init__(self, device: str | None = None, precision: str | None = None, bulk: bool = False) -> None:
+        self.streams = min(cores(), MAX_THREADS) if bulk else 1
         self.device = default_device() if device in (None, "auto") else str(device).lower()
         if self.device != "cpu":
             from vggloc.model.framework import use_device
@@ -67,7 +71,11 @@ class Runtime:
                 return to_onnx(build(), signature, quantised, compress).SerializeToString()
 
         graph = _kept_graph(digest(identity, signature, quantised, compress, _code_identity()), trace)
-        options = {"INFERENCE_PRECISION_HINT": "bf16" if halved else "f32", "ENABLE_CPU_PINNING": False}
+        options: dict[str, object] = {
+            "INFERENCE_PRECISION_HINT": "bf16" if halved else "f32",
+            "ENABLE_CPU_PINNING": False,
+        }
+        options |= {"NUM_STREAMS": self.streams} if self.streams > 1 else {}
         return _with_own_requests(_core().compile_model(graph, "CPU", options))
 
 

@@ -164,7 +164,6 @@ _TRANSLATIONS: dict[type, Callable[..., Node]] = {
     nn.GroupNorm: _group_norm,
     nn.ReLU: lambda _, layer, maps: maps.apply("Relu"),
     nn.Dropout: lambda _, layer, values: values,
-    nn.Dropout2D: lambda _, layer, maps: maps,
     nn.MaxPool2D: lambda _, layer, maps: maps.apply(
         "MaxPool", kernel_shape=[layer.ksize] * 2, strides=[layer.ksize] * 2
     ),

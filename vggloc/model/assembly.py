@@ -16,7 +16,7 @@ from vggloc.model.voting import VotingHead
 
 def new_head(about: Description, dropout: float = 0.0) -> nn.Layer:
     if about.head == "vote":
-        return VotingHead(about.architecture, dropout)
+        return VotingHead(about.architecture)
     return Regressor(about.architecture, len(about.classes) if about.head == "pcr" else 1, dropout)
 
 

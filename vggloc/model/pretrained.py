@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import resources
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import numpy as np
 from vggloc.errors import InputError
 from vggloc.model.architecture import FC_CHANNELS, KERNELS, Architecture
 from vggloc.model.pdparams import read_pdparams
-from vggloc.model.tensors import Lazy, read_tensors
+from vggloc.model.tensors import Lazy, TensorFile
 from vggloc.results import Category
 
 logger = logging.getLogger(__name__)
@@ -70,7 +71,8 @@ class Base:
 
 def hub_base() -> Base:
     """The pretrained VGG16. Nothing is fetched or opened until a weight is needed."""
-    return Base(Architecture(), HUB_SHA256, Lazy.opened_later(lambda: _renamed(_hub_file())[1]))
+    opened = cache(lambda: _renamed(hub_file())[1])
+    return Base(Architecture(), HUB_SHA256, Lazy(opened, lambda name: opened()[name]))
 
 
 def file_base(path: Path, wanted: Architecture) -> Base:
@@ -106,7 +108,7 @@ def _shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
     return shapes | {"fc6": (fc, architecture.window_size), "fc7": (fc, fc)}
 
 
-def _hub_file() -> Path:
+def hub_file() -> Path:
     if named := os.environ.get(WEIGHTS_VARIABLE):
         if _sha256(Path(named)) != HUB_SHA256:
             raise InputError(f"{named} ({WEIGHTS_VARIABLE}) is not {HUB_FILE} of {HUB_REPOSITORY}")
@@ -143,13 +145,14 @@ def _renamed(path: Path) -> tuple[Architecture, Mapping[str, np.ndarray]]:
     paddle_file = path.suffix.lower() == ".pdparams"
     if not paddle_file and path.suffix.lower() != ".safetensors":
         raise InputError(f"{path}: weights must be a .safetensors or .pdparams file")
-    tensors = Lazy.of(read_pdparams(path)) if paddle_file else read_tensors(path)[0]
+    tensors = read_pdparams(path) if paddle_file else TensorFile(path)
+    shapes = tensors.shapes if isinstance(tensors, TensorFile) else {n: t.shape for n, t in tensors.items()}
     layers = sorted(
         (name.removesuffix(".weight") for name in tensors if name.endswith(".weight")), key=_order
     )
     convolutions, dense = layers[:-3], layers[-3:]
-    found = [tensors.shape(f"{name}.weight") for name in convolutions]
-    found += [_matrix_shape(tensors.shape(f"{name}.weight"), paddle_file) for name in dense]
+    found = [shapes[f"{name}.weight"] for name in convolutions]
+    found += [_matrix_shape(shapes[f"{name}.weight"], paddle_file) for name in dense]
 
     for configuration in KERNELS if len(found) > 3 and 0 < found[-2][0] <= FC_CHANNELS else ():
         architecture = Architecture(
@@ -172,10 +175,8 @@ def _renamed(path: Path) -> tuple[Architecture, Mapping[str, np.ndarray]]:
             return value.T if paddle_file else value.reshape(len(value), -1)
         return value
 
-    kinds = ("weight", "bias")
-    return architecture, Lazy(
-        [f"{n}.{k}" for n in ours for k in kinds if f"{theirs[n]}.{k}" in tensors], read
-    )
+    names = [f"{n}.{kind}" for n in ours for kind in ("weight", "bias") if f"{theirs[n]}.{kind}" in tensors]
+    return architecture, Lazy(lambda: names, read)
 
 
 def _order(layer: str) -> tuple[int, list[int]]:

@@ -19,7 +19,7 @@ from vggloc.errors import InputError, VgglocError
 from vggloc.files import replacing
 from vggloc.model.architecture import Architecture
 from vggloc.model.pretrained import HUB_SHA256, Base, hub_base
-from vggloc.model.tensors import part, prefixed, read_tensors
+from vggloc.model.tensors import TensorFile, part, prefixed
 from vggloc.results import Category
 
 FORMAT_VERSION = 1
@@ -29,7 +29,7 @@ BEST, LAST = "best.safetensors", "last.safetensors"
 class Calibration(BaseModel):
     """From a guess's raw figures to the chance that it is right: see `inference.scores`."""
 
-    temperature: float = Field(1.0, gt=0)
+    temperature: float = Field(default=1.0, gt=0)
     box: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -99,7 +99,8 @@ def load_model(source: str | Path | None) -> Model:
         path = path / BEST
     elif not path.exists():
         raise InputError(f"{path}: no such model or run folder")
-    arrays, metadata = read_tensors(path)
+    arrays = TensorFile(path)
+    metadata = arrays.metadata
     version = metadata.get("vggloc_format")
     if version is None:
         raise InputError(f"{path}: not a vggloc model")

@@ -11,7 +11,7 @@ class Trunk(nn.Layer):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         for name in ("mean", "deviation"):
-            value = paddle.to_tensor(getattr(architecture, name)).reshape([3, 1, 1]) * 255
+            value = paddle.to_tensor(getattr(architecture, name), "float32").reshape([3, 1, 1]) * 255
             self.register_buffer(name, value, persistable=False)
         self.blocks = [[each.name for each in block] for block in architecture.blocks()]
         for each in architecture.convolutions():
@@ -22,7 +22,7 @@ class Trunk(nn.Layer):
         self.relu, self.pool, self.join = nn.ReLU(), nn.MaxPool2D(2), Join()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """RGB bytes [images, height, width, 3] to pool5, and to the finer cells that the voting head reads."""
+        """RGB bytes [images, height, width, 3] to pool5, and to the voting head's finer cells."""
         maps = (pixels.astype("float32").transpose([0, 3, 1, 2]) - self.mean) / self.deviation
         for block in self.blocks:
             before = maps

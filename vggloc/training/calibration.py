@@ -1,4 +1,4 @@
-"""What is fitted on the held-out images once the weights are chosen: the scores, and the merge's threshold."""
+"""Fitting the scores and the merge's threshold on the held-out images, once the weights are chosen."""
 
 from collections.abc import Sequence
 

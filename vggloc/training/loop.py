@@ -51,10 +51,6 @@ class State:
     selection: Selection = field(default_factory=Selection)
 
 
-class Interrupted(VgglocError):
-    """Ctrl-C, after a checkpoint was written."""
-
-
 class Loop:
     def __init__(self, task: Task, settings: TrainSettings, plan: Plan, state: State) -> None:
         self.task, self.settings, self.plan, self.state = task, settings, plan, state
@@ -103,7 +99,10 @@ class Loop:
                     keep_last()
                     saved = now
                 if interrupted.is_set():
-                    raise Interrupted(f"interrupted at step {state.step} of {steps}")
+                    raise VgglocError(
+                        f"interrupted, and saved at step {state.step} of {steps}. "
+                        "To go on, repeat the command with --resume"
+                    )
 
     def optimizer_arrays(self) -> dict[str, np.ndarray]:
         """By our names for the parameters: Paddle's own depend on what else the process has built."""

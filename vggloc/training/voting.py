@@ -49,9 +49,9 @@ def voting_loss(
     )
     quality = achieved * inside * np.exp(-_QUALITY_FALLOFF * distances**2)
     counted = inside | np.array([assign_cells(each)[1] >= 1 for each in ignored])
-    quality_loss = functional.binary_cross_entropy_with_logits(
-        logits[:, 0], _tensor(quality), _tensor(counted)
-    )
+    # Cross-entropy, written out: Paddle's own has the wrong gradient at a logit of 0.
+    surprise = functional.softplus(logits[:, 0]) - logits[:, 0] * _tensor(quality)
+    quality_loss = (surprise * _tensor(counted)).mean()
     return (box_loss * shares).sum(axis=1).mean() + _QUALITY_WEIGHT * quality_loss
 
 
@@ -84,6 +84,7 @@ class VotingTask:
         settings: Settings,
     ) -> None:
         self.layers, self.cache, self.network = layers, cache, network
+        self.dropout = settings.head.dropout
         self.close_up_share = 0.5 if settings.test.second_look else 0.25
         self.shots = shots_by_sample(shots)
 
@@ -93,30 +94,39 @@ class VotingTask:
     def loss(self, indices: Sequence[int], random: np.random.Generator) -> Tensor:
         shots = [self._pick(self.shots[index], random) for index in indices]
         features = [shot.features(self.cache) for shot in shots]
-        about, labels, objects, ignored = self.network.about, [], [], []
-        told = random.random(len(shots)) > _UNGUIDED_SHARE
-        for shot, is_told in zip(shots, told & about.guided, strict=True):
+        close_up = np.reshape([shot.close_up_of is not None for shot in shots], (-1, 1, 1, 1))
+        cells = np.stack([each.cells for each in features])
+        # Whole channels drop out. NumPy does this ten times as fast as Paddle.
+        cells *= ((random.random((*cells.shape[:2], 1, 1)) >= self.dropout) / (1 - self.dropout)).astype(
+            np.float32
+        )
+        inputs = [cells, close_up]
+        labels = [self._class_to_find(shot, random) for shot in shots]
+        if self.network.about.guided:
+            hidden = np.concatenate([each.hidden for each in features])
+            told = np.array([[label is not None] for label in labels])
+            inputs.append(self.network.guidance(hidden, [label or 0 for label in labels]) * told)
+        objects, ignored = [], []
+        for shot, label in zip(shots, labels, strict=True):
             sample = shot.sample
-            present = (
-                sample.labels[~sample.ignored]
-                if shot.close_up_of is None
-                else sample.labels[[shot.close_up_of]]
-            )
-            labels.append(random.choice(present) if len(present) else random.integers(len(about.classes)))
-            wanted = sample.labels == labels[-1] if is_told else np.ones(len(sample.labels), bool)
+            wanted = (sample.labels == label) | (label is None)
             corners = shot.view.from_image(sample.boxes) / CROP
             objects.append(corners[wanted & ~sample.ignored])
             ignored.append(corners[wanted & sample.ignored])
-        guidance = (
-            self.network.guidance(np.concatenate([each.hidden for each in features]), labels) * told[:, None]
-        )
-        close_up = np.reshape([shot.close_up_of is not None for shot in shots], (-1, 1, 1, 1))
-        cells = np.stack([each.cells for each in features])
-        return voting_loss(
-            self.layers.head(_tensor(cells), _tensor(guidance), _tensor(close_up)), objects, ignored
+        return voting_loss(self.layers.head(*map(_tensor, inputs)), objects, ignored)
+
+    def _class_to_find(self, shot: Shot, random: np.random.Generator) -> int | None:
+        """None asks for any object. In an image with none, any class is a fair thing not to find."""
+        about, sample = self.network.about, shot.sample
+        if not about.guided or random.random() < _UNGUIDED_SHARE:
+            return None
+        if shot.close_up_of is not None:
+            return int(sample.labels[shot.close_up_of])
+        return int(
+            random.choice(sample.labels[~sample.ignored] if len(sample.labels) else len(about.classes))
         )
 
     def _pick(self, shots: Sequence[Shot], random: np.random.Generator) -> Shot:
         close_up = random.random() < self.close_up_share
         fitting = [shot for shot in shots if (shot.close_up_of is not None) == close_up] or shots
-        return fitting[random.integers(len(fitting))]
+        return fitting[int(random.integers(len(fitting)))]

@@ -1,0 +1,124 @@
+"""The peer: the same networks in PyTorch, on the same weights. As a script, it predicts for photos."""
+
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from torch.nn import functional
+
+from vggloc.inference.merging import Candidates, consensus
+from vggloc.model.pretrained import hub_file
+
+BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
+MEAN, DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+FASTEST = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+HEAD = Path(__file__).parents[1] / "vggloc" / "model" / "ilsvrc.safetensors"
+
+
+def decode(path: Path) -> tuple[np.ndarray, tuple[int, int]]:
+    with Image.open(path) as image:
+        size = image.size
+        image.draft("RGB", (224, 224))
+        return np.asarray(image.convert("RGB").resize((224, 224), Image.Resampling.BILINEAR)), size
+
+
+class Trunk:
+    def __init__(self, dtype: torch.dtype) -> None:
+        self.dtype, self.weights = dtype, {name: w.to(dtype) for name, w in load_file(hub_file()).items()}
+        for name, weight in self.weights.items():
+            if name.startswith("features") and weight.ndim == 4:
+                self.weights[name] = weight.contiguous(memory_format=torch.channels_last)
+
+    def __call__(self, pixels: np.ndarray) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """pool4, conv5_3 and pool5."""
+        maps = ((torch.from_numpy(pixels) / 255 - MEAN) / DEVIATION).permute(0, 3, 1, 2).to(self.dtype)
+        for block in BLOCKS:
+            before = maps
+            for name in (f"features.{index}" for index in block):
+                maps = functional.conv2d(maps, *self.layer(name), padding=1).relu_()
+            unpooled, maps = maps, functional.max_pool2d(maps, 2)
+        return before, unpooled, maps
+
+    def layer(self, name: str) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+
+class ShippedModel:
+    """The default preset: five classes and a box for each."""
+
+    def __init__(self) -> None:
+        self.trunk = Trunk(FASTEST)
+        self.head = {name.removeprefix("head."): weight for name, weight in load_file(HEAD).items()}
+        self.fc6_by_channel = self.trunk.layer("pre_logits.fc1")[0].sum((2, 3))
+        steps = (torch.arange(14) + 0.5) / 14
+        self.centres = torch.stack(torch.meshgrid(steps, steps, indexing="xy"))
+
+    def predict(self, paths: Sequence[Path], batch: int = 8) -> list[tuple[list[int], list[np.ndarray]]]:
+        results = []
+        with ThreadPoolExecutor(1) as pool, torch.inference_mode():
+            decoded = pool.map(decode, paths)
+            for start in range(0, len(paths), batch):
+                pixels, sizes = zip(*(next(decoded) for _ in paths[start : start + batch]), strict=True)
+                results += self._batch(np.stack(pixels), sizes)
+        return results
+
+    def _batch(self, pixels: np.ndarray, sizes: Sequence[tuple[int, int]]) -> list:
+        pool4, conv5, pool5 = self.trunk(pixels)
+        (w6, b6), (w7, b7), (w8, b8) = map(self.trunk.layer, ("pre_logits.fc1", "pre_logits.fc2", "head.fc"))
+        fc6 = functional.linear(pool5.flatten(1), w6.flatten(1), b6).relu_()
+        fc7 = functional.linear(fc6, w7.flatten(1), b7).relu_()
+        labels = functional.linear(fc7, w8, b8).topk(5).indices
+        gradient = (w8[labels] * (fc7 > 0)[:, None]) @ w7.flatten(1) * (fc6 > 0)[:, None]
+        guidance = (gradient @ self.fc6_by_channel).float()
+        guidance /= guidance.square().mean(2, keepdim=True).sqrt()
+        results = []
+        for index, size in enumerate(sizes):
+            outputs = self._vote(pool4[[index]].float(), conv5[[index]].float(), guidance[index])
+            centres = self.centres.flatten(1).repeat(2, 1)
+            corners = centres + outputs[:, 1:5].exp() * torch.tensor([[-0.25], [-0.25], [0.25], [0.25]])
+            corners = corners.clamp(0, 1).mT.numpy() * (size * 2)
+            weights, sides = outputs[:, 0].sigmoid().numpy() ** 4, (3 * outputs[:, 5:]).exp().mT.numpy()
+            found = [consensus(Candidates(*each)) for each in zip(corners, weights, sides, strict=True)]
+            results.append((labels[index].tolist(), found))
+        return results
+
+    def _vote(self, pool4: torch.Tensor, conv5: torch.Tensor, guidance: torch.Tensor) -> torch.Tensor:
+        def convolve(name: str, maps: torch.Tensor, dilation: int = 1) -> torch.Tensor:
+            weight = self.head[f"{name}.weight"]
+            padding = weight.shape[-1] // 2 * dilation
+            return functional.conv2d(maps, weight, self.head.get(f"{name}.bias"), 1, padding, dilation)
+
+        def activate(name: str, maps: torch.Tensor) -> torch.Tensor:
+            return functional.group_norm(
+                maps, 8, self.head[f"{name}.weight"], self.head[f"{name}.bias"]
+            ).relu_()
+
+        def unit(maps: torch.Tensor) -> torch.Tensor:
+            return maps / (maps.abs().amax(1, keepdim=True) + 1e-3)
+
+        signed, parts = (unit(each @ conv5[0].flatten(1)) for each in (guidance, guidance.relu()))
+        favour, weights = unit(signed.relu()), guidance[..., None, None]
+        class_maps = torch.stack([favour, favour.sqrt(), (-signed).relu(), parts], 1).view(-1, 4, 14, 14) * 2
+        maps = convolve("from_cells", torch.cat([pool4, conv5], 1).sqrt())
+        maps = (
+            maps
+            + convolve("from_place", self.centres[None] * 2 - 1)
+            + convolve("from_class_maps", class_maps)
+        )
+        maps += convolve("from_weighted_cells", conv5.sqrt() * weights) + convolve(
+            "from_guidance", weights * 0.3
+        )
+        maps = activate("norm", maps)
+        for index, dilation in enumerate((1, 2, 4, 1)):
+            maps = maps + activate(f"blocks.{index}.norm", convolve(f"blocks.{index}.conv", maps, dilation))
+        return convolve("out", maps).flatten(2)
+
+
+if __name__ == "__main__":
+    for labels, found in ShippedModel().predict([Path(name) for name in sys.argv[1:]]):
+        print(labels, [box.round().tolist() for box in found])

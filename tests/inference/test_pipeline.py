@@ -1,0 +1,79 @@
+"""The geometry from a network's outputs to a box, with heads whose outputs are known."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import vggloc
+from vggloc.data.images import Photo
+from vggloc.data.pictures import Picture
+from vggloc.errors import InputError
+from vggloc.inference.features import Extractor
+
+
+def grey(width, height):
+    return Picture(width, height, lambda: Photo(np.full((height, width, 3), 99, np.uint8), width, height))
+
+
+def pipeline_with_codes(run, codes, **settings):
+    """Every window gives these codes, a row for each class."""
+    pipeline = vggloc.load(run, overrides=settings).pipeline
+    for network in pipeline.networks:
+        network.head = lambda windows: (np.tile(codes, (len(windows), 1, 1)),)
+    return pipeline
+
+
+CODES = [[0, 0, 0.5, 0.5], [0.25, 0, 0.25, 1], [0, 0, 9, 9]]
+
+
+def test_the_first_protocol_takes_the_true_classs_box_in_the_central_crop(tiny_runs):
+    # The crop is 448 pixels of the image a side, around (512, 256).
+    findings = pipeline_with_codes(tiny_runs["pcr-fc"], CODES).single_view(grey(1024, 512)).findings
+    assert findings[0].box == pytest.approx([400, 144, 624, 368])
+    assert findings[1].box == pytest.approx([568, 32, 680, 480])
+    assert findings[2].box == pytest.approx([0, 0, 1024, 512])
+
+
+def test_dense_testing_pools_the_windows_of_every_scale_and_model(tiny_runs):
+    def candidates(runs, **settings):
+        return pipeline_with_codes(runs, CODES, **settings).dense(grey(512, 512)).findings[0].candidates.boxes
+
+    one = candidates(tiny_runs["pcr-fc"])
+    assert one.tolist() == [[x + 112, y + 112, x + 336, y + 336] for y in (0, 64) for x in (0, 64)]
+    assert len(candidates(tiny_runs["pcr-fc"], scales=[256, 288], mirror=True)) == 2 * (4 + 9)
+    assert len(candidates([tiny_runs["pcr-fc"], tiny_runs["pcr-all"]])) == 2 * 4
+
+
+@pytest.mark.parametrize(("preset", "passes"), [("default", 1), ("accurate", 4)])
+def test_the_presets_keep_to_their_passes_through_the_trunk(preset, passes, tiny_runs, monkeypatch):
+    seen, real = [], Extractor.__call__
+    monkeypatch.setattr(Extractor, "__call__", lambda self, *args: seen.append(args[1]) or real(self, *args))
+    vggloc.load(tiny_runs["default"], preset).predict(np.zeros((300, 400, 3), np.uint8))
+    assert [(view.width, view.height) for view in seen] == [(224, 224)] * passes
+
+
+def test_a_mirrored_photo_gets_the_mirrored_box(tiny_runs, shapes):
+    localizer = vggloc.load(tiny_runs["default"], overrides={"mirror": True})
+    pixels = vggloc.data.images.read_photo(shapes / "images" / "test-001.jpg").pixels[:224, :224]
+    x0, y0, x1, y1 = localizer.predict(pixels).guesses[0].box
+    assert localizer.predict(pixels[:, ::-1]).guesses[0].box == pytest.approx(
+        (224 - x1, y0, 224 - x0, y1), abs=0.1
+    )
+
+
+def test_threads_and_neighbours_do_not_change_a_prediction(tiny_runs, shapes):
+    localizer, files = vggloc.load(tiny_runs["default"]), sorted((shapes / "images").glob("test-*"))
+    alone = [localizer.predict(file) for file in files]
+    assert list(ThreadPoolExecutor(4).map(localizer.predict, files)) == alone
+    first, unreadable, *rest = localizer.predict_many([files[0], b"not an image", *files[1:]])
+    assert [first, *rest] == alone
+    assert isinstance(unreadable, InputError)
+
+
+def test_min_score_drops_the_guesses_below_it(tiny_runs, shapes):
+    localizer, file = vggloc.load(tiny_runs["default"]), shapes / "images" / "test-000.jpg"
+    guesses = localizer.predict(file).guesses
+    assert [guess.score for guess in guesses] == sorted((guess.score for guess in guesses), reverse=True)
+    assert localizer.predict(file, min_score=guesses[0].score).guesses == guesses[:1]
+    assert localizer.predict(file, min_score=1).guesses == ()

@@ -1,0 +1,19 @@
+"""Loading data to train on or to score."""
+
+from pathlib import Path
+
+from vggloc.data.dataset import Dataset
+from vggloc.data.loading import load_dataset, report_problems
+from vggloc.data.problems import UNREADABLE_IMAGE, describe
+from vggloc.errors import InputError
+
+
+def usable_dataset(data: str | Path, images: str | Path | None, skip_unreadable: bool) -> Dataset:
+    """Say what was repaired. Going on without a labelled image changes the result, so the user decides."""
+    dataset = load_dataset(data, images)
+    unreadable = [problem for problem in dataset.problems if problem.kind == UNREADABLE_IMAGE]
+    if unreadable and not skip_unreadable:
+        more = f" (and {len(unreadable) - 1:,} more, which `vggloc check` lists)" if unreadable[1:] else ""
+        raise InputError(f"{describe(unreadable[0])}{more}. To go on without it, add --skip-unreadable")
+    report_problems(dataset)
+    return dataset
