@@ -1,9 +1,9 @@
 # The shipped model, from ILSVRC photos: see docs/model-card.md.
-extends: accurate
 head:
   dropout: 0.2
 train:
   start: none
+  effort: 4
   views: 6
   steps: 5000
   batch_size: 32

@@ -1,7 +1,6 @@
 """What this computer offers."""
 
 import os
-from importlib import metadata
 from pathlib import Path
 
 import platformdirs
@@ -15,15 +14,6 @@ def cores() -> int:
 
 def has_instructions(name: str) -> bool:
     return bool(__cpu_features__.get(name))
-
-
-def default_device() -> str:
-    """The GPU, if Paddle's GPU build is installed and finds one. Otherwise Paddle is not even imported."""
-    if not any(metadata.distributions(name="paddlepaddle-gpu")):
-        return "cpu"
-    from vggloc.model.framework import paddle
-
-    return "gpu" if paddle.device.cuda.device_count() else "cpu"
 
 
 def cache_folder() -> Path:

@@ -89,9 +89,8 @@ def evaluate(
             localizer.models[0].description.mean_box,
         )
         samples = offered if include_trained else _unseen(offered, localizer)
-        logger.info(
-            f"Scoring {name} on {len(samples):,} images of {data} ({split}), on the {localizer.runtime.device}"
-        )
+        device = localizer.runtime.device
+        logger.info(f"Scoring {name} on {len(samples):,} images of {data} ({split}), on the {device}")
         outcomes = {
             each: [outcome for outcome, _ in run_protocol(localizer.pipeline, each, samples, dataset.classes)]
             for each in PROTOCOLS

@@ -94,7 +94,7 @@ class _Job:
                 )
             logger.info(
                 f"Training a {settings.head.kind} head in {folder.path}, on the {self.runtime.device}: "
-                f"{len(self.samples):,} images, {len(classes):,} classes, {len(self.held_out):,} more held out"
+                f"{len(self.samples):,} images, {len(classes):,} classes, {len(self.held_out):,} held out"
             )
             trainer = Trainer(settings, classes, self.samples, self.held_out, folder, self.runtime, budget)
             outcomes = [outcome for outcome, _ in trainer.run()]

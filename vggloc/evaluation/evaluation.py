@@ -24,4 +24,6 @@ class Evaluation:
         """What `eval --json` prints."""
         about = {"model": self.model, "data": self.data, "split": self.split, "left_out": self.left_out}
         protocols = {name: scores.to_dict() for name, scores in self.scores.items()}
+        if "dense" in protocols:  # programs that read this count on these two keys
+            protocols["dense"] = {"top1_error": None, "top5_error": None} | protocols["dense"]
         return about | protocols | ({"coco": self.coco} if self.coco else {})

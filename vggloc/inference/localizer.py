@@ -29,7 +29,7 @@ class Localizer:
         networks = [Network(model, runtime, extractors[model.base.identity]) for model in models]
         self.pipeline = Pipeline(networks, settings)
         self.min_side = self.pipeline.min_side
-        self.identity = digest([(m.identity, m.description) for m in models], settings, runtime.precision)
+        self.identity = digest([model.identity for model in models], settings, runtime.precision)
 
     def predict(self, image: AnyImage, min_score: float = 0.0) -> Prediction:
         """`image` is a path, a file's bytes, an RGB array or a PIL image."""

@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from vggloc.errors import InputError
 from vggloc.inference.disk_cache import DiskCache, digest, mark_used
-from vggloc.machine import cores, default_device, has_instructions
+from vggloc.machine import cores, has_instructions
 from vggloc.threads import MAX_THREADS
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Runtime:
 
     def __init__(self, device: str | None = None, precision: str | None = None, bulk: bool = False) -> None:
         self.streams = min(cores(), MAX_THREADS) if bulk else 1
-        self.device = default_device() if device in (None, "auto") else str(device).lower()
+        self.device = _default_device() if device in (None, "auto") else str(device).lower()
         if self.device != "cpu":
             from vggloc.model.framework import use_device
 
@@ -77,6 +78,15 @@ class Runtime:
         }
         options |= {"NUM_STREAMS": self.streams} if self.streams > 1 else {}
         return _with_own_requests(_core().compile_model(graph, "CPU", options))
+
+
+def _default_device() -> str:
+    """The GPU, if Paddle's GPU build is installed and finds one. Otherwise Paddle is not even imported."""
+    if not any(metadata.distributions(name="paddlepaddle-gpu")):
+        return "cpu"
+    from vggloc.model.framework import paddle
+
+    return "gpu" if paddle.device.cuda.device_count() else "cpu"
 
 
 def run_in_paddle(layer: "nn.Layer") -> Run:

@@ -66,7 +66,7 @@ class Model:
     base: Base
     weights: Mapping[str, np.ndarray]  # `head.*`; `classifier.*` and `trunk.*` where they are its own
     name: str = ""
-    identity: str = ""  # the weights' checksum
+    identity: str = ""  # changes with the weights
     extra: dict[str, Any] = field(default_factory=dict)  # a checkpoint's training state
 
 
@@ -77,9 +77,9 @@ def save_model(model: Model, path: Path) -> None:
     metadata = {
         "vggloc_format": str(FORMAT_VERSION),
         "description": model.description.model_dump_json(),
-        "checksum": checksum(arrays),
         "extra": json.dumps(model.extra),
     }
+    metadata["checksum"] = checksum(arrays, metadata["description"], metadata["extra"])
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode  # safetensors would make the file private
@@ -111,8 +111,8 @@ def load_model(source: str | Path | None) -> Model:
         extra = json.loads(metadata["extra"])
     except (KeyError, ValueError, ValidationError):
         raise InputError(f"{path}: the model is damaged: its description cannot be read") from None
-    if checksum(arrays) != metadata.get("checksum"):
-        raise InputError(f"{path}: the model is damaged: its weights do not match their checksum")
+    if checksum(arrays, metadata["description"], metadata["extra"]) != metadata.get("checksum"):
+        raise InputError(f"{path}: the model is damaged: it does not match its checksum")
     if description.base == HUB_SHA256:
         base = hub_base()
     else:
@@ -125,8 +125,8 @@ def shipped_model() -> Path:
     return Path(str(resources.files("vggloc.model") / "ilsvrc.safetensors"))
 
 
-def checksum(arrays: Mapping[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
+def checksum(arrays: Mapping[str, np.ndarray], *texts: str) -> str:
+    digest = hashlib.sha256("".join(texts).encode())
     for name in sorted(arrays):
         value = arrays[name]
         digest.update(f"{name} {value.dtype} {value.shape}".encode())

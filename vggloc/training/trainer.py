@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 _FEATURES_SHARE = 0.5  # of a time limit
 _INHERITED = {"trained_on", "validated_on", "calibration", "second_look_calibration"}
-_OTHER_PRESET_IMAGES = 100  # that calibrate the preset that was not trained for
+_OTHER_PRESET_IMAGES = 100  # for each unit of effort, calibrate the preset that was not trained for
 
 
 class Trainer:
@@ -176,7 +176,7 @@ class Trainer:
         # `predict -c` may choose the other preset. Under a time limit it keeps its start's calibration.
         if pipeline.voting and self.budget.left > 10 * (time.monotonic() - began) + 30:
             other = test.model_copy(update=dict.fromkeys(("mirror", "second_look"), not test.second_look))
-            step = max(len(self.held_out) // _OTHER_PRESET_IMAGES, 1) if other.second_look else 1
+            step = max(int(len(self.held_out) / _OTHER_PRESET_IMAGES / self.settings.train.effort), 1) if other.second_look else 1
             self._fit_scores(other, self._results(other, self.held_out[::step]))
         return results
 

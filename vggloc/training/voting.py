@@ -85,7 +85,7 @@ class VotingTask:
     ) -> None:
         self.layers, self.cache, self.network = layers, cache, network
         self.dropout = settings.head.dropout
-        self.close_up_share = 0.5 if settings.test.second_look else 0.25
+        self.close_up_share = 0.5 if settings.test.second_look else 0.3
         self.shots = shots_by_sample(shots)
 
     def __len__(self) -> int:

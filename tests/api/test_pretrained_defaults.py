@@ -1,0 +1,68 @@
+"""The real network: the shipped model, and training from it."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import vggloc
+from vggloc.data.loading import load_dataset
+from vggloc.model.saved import load_model, shipped_model
+
+pytestmark = pytest.mark.usefixtures("hub")
+
+
+def test_the_demo_beats_the_mean_box_by_thirty_points_and_draws(tmp_path):
+    evaluation, sheet = vggloc.demo(tmp_path / "demo")
+    scores = evaluation.scores["dense"]
+    assert (evaluation.split, scores.images) == ("test", 60)
+    assert scores.accuracy_50 > scores.mean_box_accuracy_50 + 0.3
+    assert Image.open(sheet).width > 500
+
+
+def test_the_shipped_model_is_small_and_knows_ilsvrc():
+    about = load_model(None).description
+    assert shipped_model().stat().st_size < 5e6
+    assert (len(about.classes), about.classes[0].id, about.classes[0].name) == (1000, "n01440764", "tench")
+    assert not about.test.second_look
+
+
+def test_predict_needs_no_training(shapes, cli):
+    status, out, _ = cli("predict", shapes / "images" / "test-000.jpg", "--json")
+    result = json.loads(out)
+    assert (status, len({guess["class_id"] for guess in result["guesses"]})) == (0, 5)
+    for x0, y0, x1, y1 in (guess["box"] for guess in result["guesses"]):
+        assert 0 <= x0 < x1 <= result["width"]
+        assert 0 <= y0 < y1 <= result["height"]
+
+
+def test_the_shipped_model_beats_the_mean_box_on_real_photos_that_it_never_saw(shared_data, tmp_path):
+    splits = load_dataset(shared_data / "ilsvrc").splits
+    (tmp_path / "rest.txt").write_text("\n".join(sample.path.name for sample in splits["val"][100:]))
+    evaluation = vggloc.evaluate(shared_data / "ilsvrc", protocol="dense", blacklist=tmp_path / "rest.txt")
+    scores = evaluation.scores["dense"]
+    assert (evaluation.left_out, scores.images) == (0, 100)
+    assert scores.accuracy_50 > scores.mean_box_accuracy_50 + 0.2
+    about = load_model(None).description
+    assert {*about.trained_on, *about.validated_on} == {sample.path.stem for sample in splits["train"]}
+
+
+def clutter_alone(sample):
+    """The larger strip beside the object, at the image's size."""
+    x0, _, x1, _ = sample.boxes[0]
+    left, right = (0, x0) if x0 > sample.width - x1 else (x1, sample.width)
+    return Image.open(sample.path).resize((sample.width, sample.height), box=(left, 0, right, sample.height))
+
+
+def test_empty_images_teach_a_model_to_give_no_guess(shapes, tmp_path):
+    data = shutil.copytree(shapes, tmp_path / "data")
+    splits = load_dataset(data).splits
+    with (data / "train.csv").open("a") as labels:
+        for number, sample in enumerate(splits["train"][:12]):
+            clutter_alone(sample).save(data / "images" / f"empty-{number}.jpg")
+            labels.write(f"empty-{number}.jpg,,,,,\n")
+    localizer = vggloc.load(vggloc.train(data, tmp_path / "run", None, {"views": 3, "steps": 60}))
+    assert np.mean([bool(localizer.predict(each.path, 0.3).guesses) for each in splits["test"]]) > 0.7
+    assert np.mean([bool(localizer.predict(clutter_alone(each), 0.3).guesses) for each in splits["test"]]) < 0.3
