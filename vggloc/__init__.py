@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from vggloc.api.convert import convert as convert
     from vggloc.api.demo import demo as demo
     from vggloc.api.evaluate import evaluate as evaluate
+    from vggloc.api.export import export as export
     from vggloc.api.loading import load as load
     from vggloc.api.predict import Failure as Failure
     from vggloc.api.predict import predict as predict
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from vggloc.results import Guess as Guess
     from vggloc.results import Prediction as Prediction
 
-_VERBS = ("check", "convert", "demo", "evaluate", "predict", "summary", "train", "visualize")
+_VERBS = ("check", "convert", "demo", "evaluate", "export", "predict", "summary", "train", "visualize")
 # Each is imported when it is first used, so that the command line starts quickly.
 _HOMES = {
     **{verb: f"api.{verb}" for verb in _VERBS},

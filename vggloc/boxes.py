@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vggloc.arrays import as_array
+
 Box = tuple[float, float, float, float]
 
 
@@ -13,12 +15,12 @@ def as_box(box: ArrayLike) -> Box:
 
 def sizes(boxes: ArrayLike) -> np.ndarray:
     """Width and height, which are 0 for an inverted box."""
-    boxes = np.asarray(boxes)
+    boxes = as_array(boxes)
     return np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
 
 
 def centres(boxes: ArrayLike) -> np.ndarray:
-    boxes = np.asarray(boxes)
+    boxes = as_array(boxes)
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
@@ -28,7 +30,7 @@ def area(boxes: ArrayLike) -> np.ndarray:
 
 
 def intersection_area(first: ArrayLike, second: ArrayLike) -> np.ndarray:
-    first, second = np.asarray(first), np.asarray(second)
+    first, second = as_array(first), as_array(second)
     width = np.minimum(first[..., 2], second[..., 2]) - np.maximum(first[..., 0], second[..., 0])
     height = np.minimum(first[..., 3], second[..., 3]) - np.maximum(first[..., 1], second[..., 1])
     return np.maximum(width, 0) * np.maximum(height, 0)
@@ -45,7 +47,7 @@ def overlap_of_smaller(first: ArrayLike, second: ArrayLike) -> np.ndarray:
 
 
 def clip(boxes: ArrayLike, width: float, height: float) -> np.ndarray:
-    return np.clip(boxes, 0, [width, height, width, height])
+    return np.minimum(np.maximum(boxes, 0), np.stack([width, height] * 2))
 
 
 def corners_to_centre_size(boxes: ArrayLike) -> np.ndarray:
@@ -53,7 +55,7 @@ def corners_to_centre_size(boxes: ArrayLike) -> np.ndarray:
 
 
 def centre_size_to_corners(boxes: ArrayLike) -> np.ndarray:
-    boxes = np.asarray(boxes)
+    boxes = as_array(boxes)
     half = np.maximum(boxes[..., 2:], 0) / 2
     return np.concatenate([boxes[..., :2] - half, boxes[..., :2] + half], axis=-1)
 
@@ -70,6 +72,6 @@ def encode_in_window(boxes: ArrayLike, windows: ArrayLike) -> np.ndarray:
 
 
 def decode_from_window(codes: ArrayLike, windows: ArrayLike) -> np.ndarray:
-    codes, side = np.asarray(codes), sizes(windows)
+    codes, side = as_array(codes), sizes(windows)
     centre = codes[..., :2] * side + centres(windows)
     return centre_size_to_corners(np.concatenate([centre, codes[..., 2:] * side], axis=-1))

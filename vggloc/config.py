@@ -103,7 +103,7 @@ class TestSettings(Section):
     mirror: bool = False
     second_look: bool = False
     merge: Literal["consensus", "greedy"] = "consensus"
-    merge_threshold: Positive | None = None
+    merge_threshold: Annotated[float, Field(gt=0, le=1000)] | None = None
 
 
 class Settings(Section):

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from vggloc.config import Overrides, Settings, changed, read_changes
+from vggloc.config import Overrides, Settings, TestSettings, changed, read_changes
 from vggloc.errors import InputError
 from vggloc.inference.localizer import Localizer
 from vggloc.inference.runtime import Runtime
-from vggloc.model.saved import load_model
+from vggloc.model.saved import Model, load_model
 
 Models = str | Path | Sequence[str | Path] | None
 
@@ -24,6 +24,12 @@ def load(
 
     The `test` settings of `recipe` and `overrides` replace those that the model was saved with.
     """
+    return Localizer(*models_and_settings(model, recipe, overrides), Runtime(device, precision))
+
+
+def models_and_settings(
+    model: Models, recipe: str | Path | None, overrides: Overrides
+) -> tuple[list[Model], TestSettings]:
     for key in read_changes(None, overrides):
         if not key.startswith("test."):
             raise InputError(f"{key} is a setting of training; only test.* applies to a trained model")
@@ -36,4 +42,4 @@ def load(
     models = [load_model(source) for source in sources]
     # Unless scales are named, each model is run at its own.
     settings = changed(Settings(test=models[0].description.test), {"test.scales": ()} | changes).test
-    return Localizer(models, settings, Runtime(device, precision))
+    return models, settings

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vggloc import boxes
+from vggloc.arrays import as_array, count_to
 from vggloc.boxes import Box
 from vggloc.data.images import Photo
 
@@ -31,11 +32,11 @@ class View:
 
     def from_image(self, corners: ArrayLike) -> np.ndarray:
         origin, zoom = self._origin_and_zoom()
-        return self._flipped((np.asarray(corners) - origin) * zoom)
+        return self._flipped((as_array(corners) - origin) * zoom)
 
     def to_image(self, corners: ArrayLike) -> np.ndarray:
         origin, zoom = self._origin_and_zoom()
-        return self._flipped(np.asarray(corners)) / zoom + origin
+        return self._flipped(as_array(corners)) / zoom + origin
 
     def crop(self, left: int, top: int, width: int = CROP, height: int = CROP) -> "View":
         """A part of this view, given in its own pixels."""
@@ -47,59 +48,73 @@ class View:
 
     def windows(self) -> np.ndarray:
         """What each output of the fully convolutional net looks at: [rows * columns, 4], row by row."""
-        top, left = np.mgrid[: self.height - CROP + 1 : STRIDE, : self.width - CROP + 1 : STRIDE]
-        return np.stack([left, top, left + CROP, top + CROP], axis=-1).reshape(-1, 4).astype(float)
+        columns, rows = ((side - CROP) // STRIDE + 1 for side in (self.width, self.height))
+        number = count_to(rows * columns)
+        left, top = number % columns * STRIDE, number // columns * STRIDE
+        return np.stack([left, top, left + CROP, top + CROP], axis=-1).astype(float)
 
     def render(self, photo: Photo) -> np.ndarray:
         """The view's pixels, [height, width, 3]."""
-        pixels = photo.pixels
-        extent = np.array([photo.width, photo.height] * 2)
-        decoded = np.array(pixels.shape[1::-1] * 2) / extent  # the photo may be decoded at a reduced size
-        origin, zoom = self._origin_and_zoom()
-        inside = boxes.clip(self.region, photo.width, photo.height) * decoded
-        x0, y0, x1, y1 = np.concatenate([np.floor(inside[:2]), np.ceil(inside[2:])]).astype(int)
-        part = pixels[y0:y1, x0:x1]
+        source, size, place = self.placement(photo.width, photo.height, np.array(photo.pixels.shape[1::-1]))
+        x0, y0, x1, y1 = source.astype(int)
+        part = photo.pixels[y0:y1, x0:x1]
         if not part.size:
             return np.full((self.height, self.width, 3), PADDING, np.uint8)
 
         # Whole pixels are resized with a filter that does not alias; a warp then places them exactly.
-        place = (np.array([x0, y0, x1, y1]) / decoded - origin) * zoom
-        size = np.clip(np.rint(boxes.sizes(place)), 1, 4 * max(self.width, self.height)).astype(int)
-        shrinking = size[0] * size[1] < part.shape[0] * part.shape[1]
-        part = cv2.resize(
-            part, size.tolist(), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-        )
-        if not np.allclose(place, [0, 0, self.width, self.height]):
+        part = _resized(part, *size.astype(int).tolist())
+        if np.abs(place - [0, 0, self.width, self.height]).max() > 1e-3:
             stretch = boxes.sizes(place) / size
             matrix = np.column_stack([np.diag(stretch), place[:2] + (stretch - 1) / 2])
             part = cv2.warpAffine(part, matrix, (self.width, self.height), borderValue=PADDING)
         return cv2.flip(part, 1) if self.mirrored else part
 
+    def placement(self, width: int, height: int, decoded_size: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The box of whole decoded pixels that it shows, the size to give them, and where they then lie."""
+        decoded = np.concatenate([decoded_size / np.stack([width, height])] * 2)
+        origin, zoom = self._origin_and_zoom()
+        inside = boxes.clip(np.stack(self.region), width, height) * decoded
+        source = np.concatenate([np.floor(inside[:2] + 1e-3), np.ceil(inside[2:] - 1e-3)])
+        place = (source / decoded - origin) * zoom
+        largest = 4 * np.maximum(self.width, self.height)
+        return source, np.minimum(np.maximum(np.floor(boxes.sizes(place) + 0.5), 1), largest), place
+
     def _origin_and_zoom(self) -> tuple[np.ndarray, np.ndarray]:
         x0, y0, x1, y1 = self.region
-        return np.array([x0, y0] * 2), np.array([self.width / (x1 - x0), self.height / (y1 - y0)] * 2)
+        return np.stack([x0, y0] * 2), np.stack([self.width / (x1 - x0), self.height / (y1 - y0)] * 2)
 
     def _flipped(self, corners: np.ndarray) -> np.ndarray:
         if not self.mirrored:
             return corners
-        return corners[..., [2, 1, 0, 3]] * [-1, 1, -1, 1] + [self.width, 0, self.width, 0]
+        return corners[..., [2, 1, 0, 3]] * [-1, 1, -1, 1] + np.stack([self.width, 0] * 2)
 
 
 def squeezed(width: int, height: int) -> View:
     """The whole image as one square input."""
-    return View((0.0, 0.0, float(width), float(height)), CROP, CROP)
+    return View((0, 0, width, height), CROP, CROP)
 
 
 def scaled(width: int, height: int, shorter_side: int) -> View:
     """The whole image in its own proportions: the paper's S and Q."""
-    across, down = (
-        round(min(side / min(width, height), MAX_ASPECT) * shorter_side) for side in (width, height)
-    )
-    return View((0.0, 0.0, float(width), float(height)), across, down)
+    sides = np.stack([width, height])
+    size = (np.minimum(sides / sides.min(), MAX_ASPECT) * shorter_side + 0.5).astype(int)
+    return View((0, 0, width, height), size[0].item(), size[1].item())
 
 
 def close_up(box: ArrayLike) -> View:
     """A second look: a box and some of its surroundings as one square input."""
-    centre_size = boxes.corners_to_centre_size(box)
-    centre_size[2:] = np.maximum(centre_size[2:], max(centre_size[2:].max() / 4, 4)) * CLOSE_UP_MARGIN
-    return View(boxes.as_box(boxes.centre_size_to_corners(centre_size)), CROP, CROP)
+    size = boxes.sizes(box)
+    size = np.maximum(size, np.maximum(size.max() / 4, 4)) * CLOSE_UP_MARGIN
+    corners = boxes.centre_size_to_corners(np.concatenate([boxes.centres(box), size]))
+    x0, y0, x1, y1 = (corners[side].item() for side in range(4))
+    return View((x0, y0, x1, y1), CROP, CROP)
+
+
+def _resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Averaged along a side that shrinks, and interpolated along one that grows."""
+    for size, interpolation in (
+        ((min(width, pixels.shape[1]), min(height, len(pixels))), cv2.INTER_AREA),
+        ((width, height), cv2.INTER_LINEAR),
+    ):
+        pixels = cv2.resize(pixels, size, interpolation=interpolation)
+    return pixels

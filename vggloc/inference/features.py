@@ -32,7 +32,7 @@ def windows_of(pool5: np.ndarray) -> np.ndarray:
 
 
 def flat_windows(pool5: np.ndarray) -> np.ndarray:
-    return np.array(windows_of(pool5), np.float32).reshape(-1, len(pool5) * WINDOW_CELLS**2)
+    return windows_of(pool5).astype(np.float32, order="C").reshape(-1, pool5.shape[0] * WINDOW_CELLS**2)
 
 
 class Extractor:

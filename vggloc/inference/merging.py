@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from vggloc import boxes
+from vggloc.arrays import State, count_to, repeat_while
 
 DEFAULT_THRESHOLD = 1.0
 _VOTERS = 96  # the weights of the rest are too small to matter
 _AGREEING_IOU = 0.6
+_NO_MATCH = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +19,9 @@ class Candidates:
     boxes: np.ndarray  # [candidates, 4], in the image
     weights: np.ndarray  # [candidates], from 0 to 1
     side_weights: np.ndarray  # [candidates, 4]: how sure each is of each of its sides
+
+    def weighed(self, factor: np.ndarray) -> "Candidates":
+        return Candidates(self.boxes, self.weights * factor, self.side_weights)
 
 
 def union(parts: Sequence[Candidates]) -> Candidates:
@@ -28,11 +33,11 @@ def consensus(candidates: Candidates) -> np.ndarray:
     """The weighted mean of the boxes that agree most. Of two objects it picks one, not their average."""
     voters = np.argsort(-candidates.weights, kind="stable")[:_VOTERS]
     corners, weights = candidates.boxes[voters], candidates.weights[voters]
-    overlaps = boxes.iou(corners[:, None], corners[None])
-    np.fill_diagonal(overlaps, 1)
+    itself = np.equal(voters[:, None], voters)  # with which even an empty box agrees
+    overlaps = np.maximum(boxes.iou(corners[:, None], corners[None]), itself)
     agreeing = overlaps[np.argmax((overlaps * weights).sum(axis=1))] > _AGREEING_IOU
-    votes = (weights[:, None] * candidates.side_weights[voters])[agreeing] + 1e-30
-    return np.average(corners[agreeing], axis=0, weights=votes)
+    votes = (weights[:, None] * candidates.side_weights[voters] + 1e-30) * agreeing[:, None]
+    return (corners * votes).sum(axis=0) / votes.sum(axis=0)
 
 
 def match_score(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -47,17 +52,23 @@ def greedy_merge(corners: np.ndarray, scores: np.ndarray, threshold: float) -> t
 
     Scores add up, and weigh the average, so that a merged box counts for all that went into it.
     """
-    corners, scores = np.array(corners, float), np.array(scores, float) + 1e-30
-    alive = np.ones(len(corners), bool)
-    match = match_score(corners[:, None], corners[None])
-    np.fill_diagonal(match, np.inf)
-    while match.min() <= threshold:
-        pair = list(np.unravel_index(np.argmin(match), match.shape))
-        kept, gone = pair
-        corners[kept] = scores[pair] @ corners[pair] / scores[pair].sum()
-        scores[kept] += scores[gone]
-        alive[gone] = False
-        match[kept] = match[:, kept] = np.where(alive, match_score(corners[kept], corners), np.inf)
-        match[gone] = match[:, gone] = match[kept, kept] = np.inf
-    order = np.argsort(-scores[alive], kind="stable")
-    return corners[alive][order], scores[alive][order]
+    row = count_to(scores.shape[0])[:, None]
+    column = row[:, 0]
+
+    def merge_closest(corners: np.ndarray, scores: np.ndarray, match: np.ndarray) -> State:
+        """A box that has gone has a score of 0. A pair's match is in the row of the one that is newer."""
+        first = np.argmin(match.min(axis=1))
+        kept = np.equal(row, first)
+        pair = np.maximum(kept, np.equal(row, np.argmin(match[first])))
+        total, others = (scores * pair).sum(), np.where(pair, 0, scores)
+        merged = (corners * (scores * pair / total)).sum(axis=0)
+        fresh = np.where(others[:, 0] > 0, match_score(merged, corners), _NO_MATCH)
+        match = np.where(kept, fresh, np.where(np.maximum(pair, pair[:, 0]), _NO_MATCH, match))
+        return np.where(kept, merged, corners), others + kept * total, match
+
+    match = np.where(row < column, match_score(corners[:, None], corners[None]), _NO_MATCH)
+    corners, scores, _ = repeat_while(
+        lambda _, __, match: match.min() <= threshold, merge_closest, (corners, scores[:, None] + 1e-30, match)
+    )
+    order = np.argsort(-scores[:, 0], kind="stable")[: (scores > 0).sum()]
+    return corners[order], scores[:, 0][order]

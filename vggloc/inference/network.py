@@ -71,21 +71,20 @@ class Network:
 
     def guidance(self, hidden: np.ndarray, labels: Sequence[int]) -> np.ndarray:
         """What tells the voting head where each class is: [labels, channels]."""
-        one_hot = np.equal.outer(labels, np.arange(self.about.outputs)).astype(np.float32)
+        one_hot = np.equal(np.stack(labels)[:, None], np.arange(self.about.outputs)).astype(np.float32)
         return self.channel_weights(hidden.astype(np.float32), one_hot)[0]
 
     def _votes(self, look: Look, labels: Sequence[int]) -> list[Candidates]:
         guidance = [self.guidance(look.features.hidden, labels)] if self.about.guided else []
         flag = np.full((1, 1, 1, 1), look.close_up, np.float32)
-        logits, corners, sureness = self.head(
-            look.features.cells[None], flag, *guidance
-        )  # each [., ., cells]
+        logits, corners, sureness = self.head(look.features.cells[None], flag, *guidance)
         weights = np.exp(-VOTE_SHARPNESS * np.logaddexp(0, -logits[:, 0].astype(float)))
         corners = look.view.to_image(corners.transpose(0, 2, 1) * CROP)
         sides = np.exp(SIDE_SHARPNESS * sureness.transpose(0, 2, 1).astype(float))
         sides = sides[..., [2, 1, 0, 3]] if look.view.mirrored else sides
-        found = [Candidates(*each) for each in zip(corners, weights, sides, strict=True)]
-        return found if self.about.guided else found * len(labels)
+        if not self.about.guided:
+            return [Candidates(corners[0], weights[0], sides[0])] * len(labels)
+        return [Candidates(corners[row], weights[row], sides[row]) for row in range(len(labels))]
 
     def _regressions(self, look: Look, labels: Sequence[int]) -> list[Candidates]:
         pool5 = look.features.pool5

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from vggloc.results import Guess
 
 MAX_GUESSES = 5
 _SAME_OBJECT_IOU = 0.5
-_FIRST_LOOK_WEIGHT = 0.3  # beside the close-ups
+_CLOSE_UP_SHARE = 0.7  # of their weight, the whole views give up this much
+
+Looks = list[tuple[Network, Look]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +64,7 @@ class Pipeline:
             seen = seen or [views.squeezed(picture.width, picture.height)]
             seen += [view.mirror() for view in seen if self.settings.mirror]
             looks += [(network, network.look(picture, view)) for view in seen]
-        answer = self._answer(picture, looks, asked)
-        return self._look_again(picture, looks, answer, asked) if self.looks_twice else answer
+        return (self._look_again if self.looks_twice else self._answer)(picture, looks, asked)
 
     def single_view(self, picture: Picture, asked: int | None = None) -> Answer:
         """The paper's first protocol: the central crop, or for the voting head the whole image once."""
@@ -74,19 +76,16 @@ class Pipeline:
             looks.append((network, network.look(picture, view)))
         return self._answer(picture, looks, asked)
 
+    def scores(self, answer: Answer) -> np.ndarray:
+        calibration = self.about.second_look_calibration if self.looks_twice else self.about.calibration
+        evidence = np.stack([answer.evidence(label) for label in answer.ranking])
+        return guess_scores(answer.probabilities, answer.ranking, evidence, calibration)
+
     def guesses(self, answer: Answer) -> tuple[Guess, ...]:
-        about = self.about
-        calibration = about.second_look_calibration if self.looks_twice else about.calibration
-        evidence = np.array([answer.evidence(label) for label in answer.ranking])
-        scores = guess_scores(answer.probabilities, answer.ranking, evidence, calibration)
+        classes = self.about.classes
         return tuple(
-            Guess(
-                about.classes[label].name,
-                about.classes[label].id,
-                score,
-                boxes.as_box(answer.findings[label].box),
-            )
-            for label, score in zip(answer.ranking, scores.tolist(), strict=True)
+            Guess(classes[label].name, classes[label].id, score, boxes.as_box(answer.findings[label].box))
+            for label, score in zip(answer.ranking, self.scores(answer).tolist(), strict=True)
         )
 
     def merged(self, picture: Picture, candidates: Candidates) -> Finding:
@@ -101,18 +100,17 @@ class Pipeline:
         own = network.about.test.scales or [network.about.scale]
         return () if network in self.voting else self.settings.scales or own
 
-    def _answer(self, picture: Picture, looks: Sequence[tuple[Network, Look]], asked: int | None) -> Answer:
-        probabilities = np.mean([look.probabilities for _, look in looks], axis=0)
-        ranking = self._ranking(probabilities)
-        labels = ranking + [label for label in [asked] if label is not None and label not in ranking]
-        return Answer(probabilities, ranking, self._find(picture, looks, labels))
+    def _answer(self, picture: Picture, looks: Looks, asked: int | None) -> Answer:
+        probabilities, ranking = self._classify(looks)
+        return Answer(probabilities, ranking, self._find(picture, looks, _including(ranking, asked)))
 
-    def _ranking(self, probabilities: np.ndarray) -> list[int]:
-        return np.argsort(-probabilities[: len(self.about.classes)], kind="stable")[:MAX_GUESSES].tolist()
+    def _classify(self, looks: Looks) -> tuple[np.ndarray, list[int]]:
+        probabilities = np.stack([look.probabilities for _, look in looks]).mean(axis=0)
+        count = len(self.about.classes)
+        order = np.argsort(-probabilities[:count], kind="stable")
+        return probabilities, [order[place].item() for place in range(min(count, MAX_GUESSES))]
 
-    def _find(
-        self, picture: Picture, looks: Sequence[tuple[Network, Look]], labels: list[int]
-    ) -> dict[int, Finding]:
+    def _find(self, picture: Picture, looks: Looks, labels: list[int]) -> dict[int, Finding]:
         proposals = [network.propose(look, labels) for network, look in looks]
         findings: dict[int, Finding] = {}
         merged_already: dict[tuple[Candidates, ...], Finding] = {}  # an unguided head has one box for all
@@ -121,30 +119,29 @@ class Pipeline:
             merged_already[parts] = findings[label]
         return findings
 
-    def _look_again(
-        self, picture: Picture, looks: list[tuple[Network, Look]], first: Answer, asked: int | None
-    ) -> Answer:
+    def _look_again(self, picture: Picture, looks: Looks, asked: int | None) -> Answer:
         """Two close-ups of the first guess, the second mirrored and centred on what the first one found."""
-        leader = first.ranking[0]
-        target = box = first.findings[leader].box
-        close: list[tuple[Network, Look]] = []
+        leader = self._classify(looks)[1][0]
+        target = box = self._find(picture, looks, [leader])[leader].box
+        close: Looks = []
         for mirrored in (False, True):
             if close:
                 box = self._find(picture, close, [leader])[leader].box
             view = views.close_up(box).mirror() if mirrored else views.close_up(box)
             close += [(network, network.look(picture, view, close_up=True)) for network in self.voting]
 
-        probabilities = np.mean([look.probabilities for _, look in looks + close], axis=0)
-        ranking = self._ranking(probabilities)
-        labels = list(dict.fromkeys([*ranking, leader if asked is None else asked]))
-        findings = dict(first.findings)
-        if unseen := [label for label in labels if label not in findings]:
-            findings |= self._find(picture, looks, unseen)
-        if same_object := [
-            label for label in labels if boxes.iou(findings[label].box, target) > _SAME_OBJECT_IOU
-        ]:
-            for label, closer in self._find(picture, close, same_object).items():
-                far = findings[label].candidates
-                far = Candidates(far.boxes, far.weights * _FIRST_LOOK_WEIGHT, far.side_weights)
-                findings[label] = self.merged(picture, merging.union([closer.candidates, far]))
-        return Answer(probabilities, ranking, findings)
+        @cache
+        def combined(far: Finding, near: Finding) -> Finding:
+            # The close-ups have no say for a class whose object is another one.
+            same = boxes.iou(far.box, target) > _SAME_OBJECT_IOU
+            parts = [near.candidates.weighed(same), far.candidates.weighed(1 - same * _CLOSE_UP_SHARE)]
+            return self.merged(picture, merging.union(parts))
+
+        probabilities, ranking = self._classify(looks + close)
+        labels = _including(ranking, asked)
+        far, near = self._find(picture, looks, labels), self._find(picture, close, labels)
+        return Answer(probabilities, ranking, {label: combined(far[label], near[label]) for label in labels})
+
+
+def _including(ranking: list[int], asked: int | None) -> list[int]:
+    return ranking if asked is None or asked in ranking else [*ranking, asked]

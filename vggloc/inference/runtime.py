@@ -101,6 +101,13 @@ def run_in_paddle(layer: "nn.Layer") -> Run:
     return run
 
 
+def save_for_openvino(onnx_graph: bytes, path: Path) -> None:
+    graph = _core().read_model(onnx_graph)
+    # On some processors OpenVINO would otherwise compute in 16 bits, which cannot count an image's pixels.
+    graph.set_rt_info("f32", ["runtime_options", "INFERENCE_PRECISION_HINT"])
+    _openvino().save_model(graph, path, compress_to_fp16=False)
+
+
 def _with_own_requests(compiled: Any) -> Run:
     local = threading.local()
 

@@ -19,19 +19,19 @@ def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
 def box_evidence(candidates: Candidates, box: np.ndarray, class_probability: float) -> np.ndarray:
     """What speaks for a box: its strongest candidate, how well they all agree with it, and its class."""
     weights = candidates.weights + 1e-30
-    agreement = np.average(boxes.iou(candidates.boxes, box), weights=weights)
-    return np.array(
+    agreement = (boxes.iou(candidates.boxes, box) * weights).sum() / weights.sum()
+    return np.stack(
         [np.log(weights.max() + 1e-6), 10 * (agreement - 0.8), np.log(class_probability + 1e-3), 1]
     )
 
 
 def box_chance(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(evidence @ weights, -30, 30)))
+    return 1 / (1 + np.exp(-np.clip((evidence * weights).sum(axis=-1), -30, 30)))
 
 
 def guess_scores(
     probabilities: np.ndarray, labels: list[int], evidence: np.ndarray, calibration: Calibration
 ) -> np.ndarray:
     """`labels` are in the classifier's order, and no guess scores above the one before it."""
-    class_chance = tempered(probabilities, calibration.temperature)[labels]
+    class_chance = tempered(probabilities, calibration.temperature)[np.stack(labels)]
     return np.minimum.accumulate(class_chance * box_chance(evidence, np.array(calibration.box)))

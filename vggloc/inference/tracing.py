@@ -4,14 +4,18 @@ The layer's own `forward` runs on `Node`s, which record what is done to them. On
 leaves need a translation.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial, partialmethod
+from itertools import count
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from vggloc.model.architecture import CELLS
 from vggloc.model.framework import Tensor, nn
 from vggloc.model.layers import Dense, Join
 
@@ -34,20 +38,38 @@ class Graph:
             opset_imports=[helper.make_opsetid("", OPSET)],
             ir_version=IR_VERSION,
         )
+        self.scope = self.model.graph  # which gets the operations: inside a loop, its body
+        self.known: dict[object, str] = {}  # so that what several views share is recorded once
+        self.names = (f"value_{number}" for number in count())
 
     def apply(self, operator: str, *inputs: Any, **attributes: Any) -> "Node":
         names = [self.node(value).name for value in inputs]
-        output = f"{operator}_{len(self.model.graph.node)}"
-        self.model.graph.node.append(helper.make_node(operator, names, [output], **attributes))
-        return Node(self, output)
+        key = (operator, *names, repr(attributes))
+        if key not in self.known:
+            self.known[key] = next(self.names)
+            self.scope.node.append(helper.make_node(operator, names, [self.known[key]], **attributes))
+        return Node(self, self.known[key])
 
     def node(self, value: Any) -> "Node":
         if isinstance(value, Node):
             return value
-        array = np.float32(value) if isinstance(value, int | float) else np.asarray(value)
-        name = f"constant_{len(self.model.graph.initializer)}"
-        self.model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
+        array = np.asarray(value, np.float32 if isinstance(value, int | float) else None, order="C")
+        key = (array.dtype, array.shape, hashlib.sha256(array).digest())
+        if key not in self.known:
+            self.known[key] = next(self.names)
+            self.model.graph.initializer.append(numpy_helper.from_array(array, self.known[key]))
+        return Node(self, self.known[key])
+
+    def input(self, name: str, dtype: str, shape: Sequence[int | str | None]) -> "Node":
+        self.scope.input.append(value_info(name, dtype, shape))
         return Node(self, name)
+
+    @contextmanager
+    def inside(self, body: onnx.GraphProto) -> Iterator[None]:
+        outer, known = self.scope, dict(self.known)
+        self.scope = body
+        yield
+        self.scope, self.known = outer, known
 
     def matrix(self, weight: Tensor) -> "Node":
         if not self.compress or np.prod(weight.shape) < _SMALLEST_QUANTISED_MATRIX:
@@ -108,11 +130,16 @@ def to_onnx(
     layer: nn.Layer, signature: Signature, ranges: Mapping[str, float] | None = None, compress: bool = False
 ) -> onnx.ModelProto:
     graph = Graph(ranges or {}, compress)
-    inputs = [Node(graph, f"input_{index}") for index in range(len(signature))]
-    for node, (dtype, shape) in zip(inputs, signature, strict=True):
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        graph.model.graph.input.append(helper.make_tensor_value_info(node.name, kind, shape))
+    inputs = [graph.input(f"input_{index}", *each) for index, each in enumerate(signature)]
+    graph.scope.output.extend(value_info(node.name, "float32", None) for node in trace(graph, layer, inputs))
+    return graph.model
 
+
+def value_info(name: str, dtype: str, shape: Sequence[int | str | None] | None) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+
+
+def trace(graph: Graph, layer: nn.Layer, inputs: Sequence[Node]) -> tuple[Node, ...]:
     def translate(name: str, leaf: nn.Layer, *values: Any) -> Node:
         return _TRANSLATIONS[type(leaf)](name, leaf, *map(graph.node, values))
 
@@ -124,11 +151,7 @@ def to_onnx(
     finally:
         for _, leaf in leaves:
             del vars(leaf)["forward"]
-    for node in outputs if isinstance(outputs, tuple) else (outputs,):
-        graph.model.graph.output.append(
-            helper.make_tensor_value_info(node.name, onnx.TensorProto.FLOAT, None)
-        )
-    return graph.model
+    return outputs if isinstance(outputs, tuple) else (outputs,)
 
 
 def _quantised(weight: Tensor) -> tuple[np.ndarray, np.ndarray]:
@@ -156,7 +179,7 @@ def _group_norm(_: str, layer: nn.GroupNorm, maps: Node) -> Node:
         "InstanceNormalization", unit, 0 * unit, epsilon=layer._epsilon
     )
     scale, shift = (each.numpy()[:, None, None] for each in (layer.weight, layer.bias))
-    return grouped.apply("Reshape", maps.apply("Shape")) * scale + shift
+    return grouped.reshape([0, len(scale), CELLS, CELLS]) * scale + shift
 
 
 _TRANSLATIONS: dict[type, Callable[..., Node]] = {

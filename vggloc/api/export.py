@@ -1,0 +1,48 @@
+"""A model for other runtimes."""
+
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from vggloc.api.loading import models_and_settings
+from vggloc.config import Overrides
+from vggloc.errors import InputError
+
+FORMATS = ("onnx", "openvino", "paddle")
+
+
+def export(
+    model: str | Path | None = None,
+    out: str | Path = "exported",
+    to: str = "onnx",
+    recipe: str | Path | None = None,
+    overrides: Overrides = (),
+) -> Path:
+    """Write the model and its class names into the new folder `out`. Returns the model's file."""
+    out, to = Path(out), to.lower()
+    if to not in FORMATS:
+        raise InputError(f"format {to!r} is not one of {', '.join(FORMATS)}")
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} is not empty: name a new folder with --out")
+    (loaded,), settings = models_and_settings(model, recipe, overrides)
+
+    from vggloc.inference.export.paddle_program import save_paddle_model
+    from vggloc.inference.export.recording import record
+    from vggloc.inference.runtime import save_for_openvino
+
+    graph = record(loaded, settings)
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=out) as scratch:
+        file = Path(scratch, {"onnx": "model.onnx", "openvino": "model.xml", "paddle": "model.json"}[to])
+        if to == "onnx":
+            file.write_bytes(graph.SerializeToString())
+        elif to == "openvino":
+            save_for_openvino(graph.SerializeToString(), file)
+        else:
+            save_paddle_model(graph, file.with_suffix(""))
+        classes = [asdict(category) for category in loaded.description.classes]
+        Path(scratch, "classes.json").write_text(json.dumps(classes, indent=1))
+        for each in Path(scratch).iterdir():
+            each.replace(out / each.name)
+    return out / file.name

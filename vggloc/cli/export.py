@@ -1,0 +1,21 @@
+"""`vggloc export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vggloc.cli import options
+
+
+def command(
+    model: Annotated[Path | None, typer.Option(help="A run folder or saved model.")] = None,
+    to: Annotated[str, typer.Option("--to", "--format", help="onnx, openvino or paddle.")] = "onnx",
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")] = Path("exported"),
+    recipe: options.Recipe = None,
+    overrides: options.Overrides = None,
+) -> None:
+    """Write a model for another runtime, from a photo's pixels to its boxes."""
+    from vggloc.api.export import export
+
+    print(export(model, out, to, recipe, overrides or ()))

@@ -1,0 +1,1 @@
+"""The whole prediction as one graph, for other runtimes."""
