@@ -72,7 +72,9 @@ assert not [name for name in sys.modules if "telemetry" in name and name.startsw
 
 
 def run_watched(code, folder):
-    return subprocess.run([sys.executable, "-c", WATCHED.format(code)], cwd=folder, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-c", WATCHED.format(code)], cwd=folder, capture_output=True, text=True
+    )
 
 
 def test_the_watch_notices_a_connection(tmp_path):

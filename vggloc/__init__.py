@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vggloc.api.check import check as check
+    from vggloc.api.classify import classify as classify
     from vggloc.api.convert import convert as convert
     from vggloc.api.demo import demo as demo
+    from vggloc.api.embed import Embedding as Embedding
+    from vggloc.api.embed import embed as embed
     from vggloc.api.evaluate import evaluate as evaluate
     from vggloc.api.export import export as export
     from vggloc.api.loading import load as load
+    from vggloc.api.loading import load_classifier as load_classifier
     from vggloc.api.predict import Failure as Failure
     from vggloc.api.predict import predict as predict
     from vggloc.api.summary import summary as summary
@@ -19,17 +23,37 @@ if TYPE_CHECKING:
     from vggloc.errors import InputError as InputError
     from vggloc.errors import VgglocError as VgglocError
     from vggloc.evaluation.evaluation import Evaluation as Evaluation
+    from vggloc.inference.classifier import Classifier as Classifier
     from vggloc.inference.localizer import Localizer as Localizer
     from vggloc.report.cropping import crop_prediction as crop_prediction
     from vggloc.report.drawing import draw_prediction as draw_prediction
+    from vggloc.results import ClassGuess as ClassGuess
+    from vggloc.results import Classification as Classification
     from vggloc.results import Guess as Guess
     from vggloc.results import Prediction as Prediction
 
-_VERBS = ("check", "convert", "demo", "evaluate", "export", "predict", "summary", "train", "visualize")
+_VERBS = (
+    "check",
+    "classify",
+    "convert",
+    "demo",
+    "embed",
+    "evaluate",
+    "export",
+    "predict",
+    "summary",
+    "train",
+    "visualize",
+)
 # Each is imported when it is first used, so that the command line starts quickly.
 _HOMES = {
     **{verb: f"api.{verb}" for verb in _VERBS},
     "load": "api.loading",
+    "load_classifier": "api.loading",
+    "Embedding": "api.embed",
+    "Classifier": "inference.classifier",
+    "ClassGuess": "results",
+    "Classification": "results",
     "Failure": "api.predict",
     "Run": "api.train",
     "InputError": "errors",

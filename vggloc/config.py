@@ -14,6 +14,8 @@ from vggloc.errors import InputError
 from vggloc.model.architecture import KERNELS, OTHER_NAMES, Architecture
 
 Overrides = Sequence[str] | Mapping[str, object]
+HeadKind = Literal["vote", "scr", "pcr", "classifier", "svm"]
+BOX_HEADS = ("vote", "scr", "pcr")
 _MAX_EXTENDS = 8
 
 
@@ -56,18 +58,26 @@ class Section(BaseModel):
 class NetworkSettings(Section):
     configuration: Annotated[str, BeforeValidator(_configuration)] = "D"
     weights: Source = "hub"
+    initialisation: Literal["he", "normal", "glorot"] = "he"
+    from_a: str | None = None
     bias: bool = True
     narrowing: Literal[1, 2, 4, 8, 16, 32] = 1
     mean: tuple[float, float, float] = Architecture.mean
+    mean_from_data: bool = False
     deviation: tuple[Positive, Positive, Positive] = Architecture.deviation
 
     def architecture(self) -> Architecture:
-        return Architecture(**self.model_dump(exclude={"weights"}))
+        return Architecture(**self.model_dump(include=set(vars(Architecture()))))
 
 
 class HeadSettings(Section):
-    kind: Literal["vote", "scr", "pcr"] = "vote"
+    kind: HeadKind = "vote"
     dropout: Share = 0.1
+    with_box: bool = False
+
+    @property
+    def finds_boxes(self) -> bool:
+        return self.kind in BOX_HEADS
 
 
 class DataSettings(Section):
@@ -81,6 +91,8 @@ class TrainSettings(Section):
     start: Source = "auto"
     layers: Literal["fc", "all"] = "fc"
     scale: Annotated[Sides, Field(min_length=1, max_length=2)] = (256,)
+    colour_shift: Share = 0.0
+    svm_c: Positive = 10.0
     optimizer: Literal["adamw", "sgd"] = "adamw"
     lr: Positive = 2e-3
     momentum: Share = 0.9
@@ -101,6 +113,8 @@ class TestSettings(Section):
 
     scales: Sides = ()
     mirror: bool = False
+    method: Literal["central", "dense", "multi-crop", "both", "whole"] | None = None
+    stack: bool = False
     second_look: bool = False
     merge: Literal["consensus", "greedy"] = "consensus"
     merge_threshold: Annotated[float, Field(gt=0, le=1000)] | None = None
@@ -115,8 +129,15 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
-        if self.head.kind == "vote" and self.train.layers == "all":
-            raise ValueError("train.layers=all needs head.kind scr or pcr, as in the recipe pcr-all")
+        kind, network = self.head.kind, self.network
+        if kind in ("vote", "svm") and self.train.layers == "all":
+            raise ValueError(
+                "train.layers=all needs head.kind scr, pcr or classifier, as in the recipe pcr-all"
+            )
+        if self.head.with_box and kind != "svm":
+            raise ValueError("head.with_box needs head.kind=svm, as in the recipe svm")
+        if network.weights != "none" and (network.from_a or network.mean_from_data):
+            raise ValueError("network.from_a and network.mean_from_data need network.weights=none")
         return self
 
 

@@ -8,8 +8,10 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 
 def cores() -> int:
+    """This process's share, where Paddle's launcher has started several."""
     allowed = getattr(os, "sched_getaffinity", None)
-    return len(allowed(0)) if allowed else os.cpu_count() or 1
+    count = len(allowed(0)) if allowed else os.cpu_count() or 1
+    return max(count // int(os.environ.get("PADDLE_LOCAL_SIZE", 1)), 1)
 
 
 def has_instructions(name: str) -> bool:

@@ -27,32 +27,47 @@ class Category:
 
 
 @dataclass(frozen=True)
-class Guess:
-    """One answer to "what is the main object, and where?", in pixels of the upright image."""
+class ClassGuess:
+    """One answer to "what is the main object?"."""
 
     label: str
     class_id: ClassId
     score: float
-    box: Box
 
     @property
     def category(self) -> Category:
         return Category(self.class_id, self.label)
 
     def to_dict(self) -> dict[str, Any]:
-        box = [round(side, 2) for side in self.box]
-        return {"label": self.label, "class_id": self.class_id, "score": round(self.score, 5), "box": box}
+        return {"label": self.label, "class_id": self.class_id, "score": round(self.score, 5)}
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Guess(ClassGuess):
+    """And to "where?", in pixels of the upright image."""
+
+    box: Box
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"box": [round(side, 2) for side in self.box]}
+
+
+@dataclass(frozen=True)
+class Classification:
     """Up to five guesses for one image, best first."""
 
     image: str
     width: int
     height: int
-    guesses: tuple[Guess, ...]
+    guesses: tuple[ClassGuess, ...]
 
     def to_dict(self) -> dict[str, Any]:
         guesses = [guess.to_dict() for guess in self.guesses]
         return {"image": self.image, "width": self.width, "height": self.height, "guesses": guesses}
+
+
+@dataclass(frozen=True)
+class Prediction(Classification):
+    """The same, with boxes."""
+
+    guesses: tuple[Guess, ...]

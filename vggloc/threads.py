@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from vggloc.errors import InputError
 from vggloc.machine import cores
 
 MAX_THREADS = 8
@@ -26,3 +27,15 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_or_error(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result | InputError]:
+    """`map_ahead`, in which a bad item gives its error and the rest go on."""
+
+    def attempt(item: Item) -> Result | InputError:
+        try:
+            return function(item)
+        except InputError as error:
+            return error
+
+    return map_ahead(attempt, items)

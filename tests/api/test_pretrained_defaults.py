@@ -65,4 +65,6 @@ def test_empty_images_teach_a_model_to_give_no_guess(shapes, tmp_path):
             labels.write(f"empty-{number}.jpg,,,,,\n")
     localizer = vggloc.load(vggloc.train(data, tmp_path / "run", None, {"views": 3, "steps": 60}))
     assert np.mean([bool(localizer.predict(each.path, 0.3).guesses) for each in splits["test"]]) > 0.7
-    assert np.mean([bool(localizer.predict(clutter_alone(each), 0.3).guesses) for each in splits["test"]]) < 0.3
+    assert (
+        np.mean([bool(localizer.predict(clutter_alone(each), 0.3).guesses) for each in splits["test"]]) < 0.3
+    )

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import onnxruntime
@@ -73,7 +71,11 @@ def test_the_graphs_resampling_is_opencvs(seed, width, height):
     random = np.random.default_rng(seed)
     pixels = np.array(Image.fromarray(random.integers(0, 256, (40, 40, 3), np.uint8)).resize((width, height)))
     box = np.sort(random.random((2, 2)), axis=0).ravel() * [width, height, width, height]
-    for view in (views.squeezed(width, height), views.scaled(width, height, 224), views.close_up(box).mirror()):
+    for view in (
+        views.squeezed(width, height),
+        views.scaled(width, height, 224),
+        views.close_up(box).mirror(),
+    ):
         difference = np.abs(ResampledPicture(pixels).pixels(view) - view.render(Photo(pixels, width, height)))
         assert difference.mean() < 0.6
 

@@ -114,7 +114,7 @@ def floats(*shape):
             (lambda name=name: Trunk(Architecture(name, narrowing=16)), [pixels(230, 270)])
             for name in KERNELS
         ],
-        (lambda: Regressor(NARROW, 3, dropout=0.5), [floats(4, NARROW.window_size)]),
+        (lambda: Regressor(NARROW, 3), [floats(4, NARROW.window_size)]),
         (
             lambda: ChannelWeights(NARROW, PretrainedClassifier(NARROW, 5)),
             [floats(1, 256) - 0.5, floats(3, 5)],

@@ -46,6 +46,10 @@ def test_a_damaged_model_is_refused_by_name(tmp_path_factory, place, cut):
 
 def test_what_is_not_a_model_is_refused_by_name(tmp_path):
     save_file({"a": np.ones(1)}, tmp_path / "other.safetensors")
-    for path, cause in ((tmp_path, "no model yet"), (tmp_path / "x", "no such"), (tmp_path / "other.safetensors", "not a")):
+    for path, cause in (
+        (tmp_path, "no model yet"),
+        (tmp_path / "x", "no such"),
+        (tmp_path / "other.safetensors", "not a"),
+    ):
         with pytest.raises(InputError, match=f"{path.name}: .*{cause}"):
             load_model(path)

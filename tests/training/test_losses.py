@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from vggloc.model.framework import paddle
-from vggloc.training.regression import euclidean_loss
+from vggloc.training.crops import euclidean_loss
 from vggloc.training.voting import assign_cells, voting_loss
 
 NONE = np.zeros((0, 4))

@@ -8,9 +8,11 @@ from vggloc.data.problems import UNREADABLE_IMAGE, describe
 from vggloc.errors import InputError
 
 
-def usable_dataset(data: str | Path, images: str | Path | None, skip_unreadable: bool) -> Dataset:
+def usable_dataset(
+    data: str | Path, images: str | Path | None, skip_unreadable: bool, needs_boxes: bool = True
+) -> Dataset:
     """Say what was repaired. Going on without a labelled image changes the result, so the user decides."""
-    dataset = load_dataset(data, images)
+    dataset = load_dataset(data, images, needs_boxes)
     unreadable = [problem for problem in dataset.problems if problem.kind == UNREADABLE_IMAGE]
     if unreadable and not skip_unreadable:
         more = f" (and {len(unreadable) - 1:,} more, which `vggloc check` lists)" if unreadable[1:] else ""

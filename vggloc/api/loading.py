@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vggloc.config import Overrides, Settings, TestSettings, changed, read_changes
 from vggloc.errors import InputError
+from vggloc.inference.classifier import Classifier
 from vggloc.inference.localizer import Localizer
 from vggloc.inference.runtime import Runtime
 from vggloc.model.saved import Model, load_model
@@ -25,6 +26,17 @@ def load(
     The `test` settings of `recipe` and `overrides` replace those that the model was saved with.
     """
     return Localizer(*models_and_settings(model, recipe, overrides), Runtime(device, precision))
+
+
+def load_classifier(
+    model: Models = None,
+    recipe: str | Path | None = None,
+    overrides: Overrides = (),
+    device: str | None = None,
+    precision: str | None = None,
+) -> Classifier:
+    """As `load`, for the classes alone. Any model serves, and several make an ensemble."""
+    return Classifier(*models_and_settings(model, recipe, overrides), Runtime(device, precision))
 
 
 def models_and_settings(

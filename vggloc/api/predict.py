@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vggloc.api.predict_files import JobFiles
-from vggloc.api.predict_inputs import Source, find_sources
+from vggloc.api.predict_inputs import Source, find_sources, path_names
 from vggloc.api.predict_journal import Journal, file_version, job_journal
 from vggloc.api.predict_options import AnyPath, PredictOptions
 from vggloc.api.predict_pictures import Pictures
@@ -62,7 +62,7 @@ def predict_each(
     paths: AnyPath | Iterable[AnyPath], load_model: Callable[[], Localizer], options: PredictOptions
 ) -> Generator[Prediction | Failure, None, None]:
     """The results one by one, in flat memory. The files of `options.write` follow the last of them."""
-    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    names = path_names(paths)
     pictures = Pictures(options)
     # Names are given before sharding, so that shards can share a folder.
     sources = find_sources(names, pictures.made if pictures.wanted else None)

@@ -2,10 +2,11 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from vggloc.api.predict_options import AnyPath
 from vggloc.data.folders import suffix_of, walk
 from vggloc.data.images import IMAGE_SUFFIXES
 from vggloc.errors import InputError
@@ -27,6 +28,10 @@ class Source:
     @property
     def is_video(self) -> bool:
         return suffix_of(self.file) in VIDEO_SUFFIXES
+
+
+def path_names(paths: AnyPath | Iterable[AnyPath]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def find_sources(paths: Sequence[str], is_output: Callable[[Path], bool] | None) -> list[Source]:

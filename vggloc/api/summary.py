@@ -20,5 +20,5 @@ def summary(
         raise InputError(f"a network needs at least one class, and an input of at least {CROP} pixels")
     settings = load_settings(recipe, overrides)
     settings = changed(settings, {"network.configuration": configuration} if configuration else {})
-    outputs = {"vote": classes, "scr": 4, "pcr": 4 * classes}[settings.head.kind]
+    outputs = {"scr": 4, "pcr": 4 * classes}.get(settings.head.kind, classes)
     return summarize(settings.network.architecture(), outputs, side)

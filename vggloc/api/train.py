@@ -1,19 +1,24 @@
 """Training a localizer."""
 
 import logging
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from vggloc.api.datasets import usable_dataset
+from vggloc.api.evaluate_classes import classification_scores
 from vggloc.config import Overrides, Settings, changed, load_settings, read_changes, recipe_names
 from vggloc.data.dataset import Dataset, Sample
 from vggloc.data.splits import hold_out, scoring_split, training_samples
 from vggloc.errors import InputError
 from vggloc.evaluation.evaluation import Evaluation
 from vggloc.evaluation.scoring import score
+from vggloc.inference import team
+from vggloc.inference.classifier import Classifier
 from vggloc.inference.runtime import Runtime
+from vggloc.model.saved import load_model, save_model
 from vggloc.report.curves import write_curves
 from vggloc.report.page import write_report
 from vggloc.training.diagnosis import warn_of_one_box
@@ -61,12 +66,15 @@ def train(
     else:
         name = "-".join([data.resolve().stem, *([Path(recipe).stem] if recipe else [])])
         folder = RunFolder(Path(out) if out else unused_folder(name))
-    if resume and folder.exists():
+    # Every process takes the leader's word, before the leader writes anything.
+    path, resuming = team.gathered([str(folder.path), resume and folder.exists()])[0]
+    folder = RunFolder(Path(path))
+    if resuming:
         settings, images = _resumed(folder, changes), images or folder.data()[1]
     else:
         settings = changed(Settings(), changes)
     budget, runtime = Budget(settings.train.time_limit), Runtime(device, precision, bulk=True)
-    dataset = usable_dataset(data, images, skip_unreadable)
+    dataset = usable_dataset(data, images, skip_unreadable, settings.head.finds_boxes)
     return _Job(data, images, dataset, *_split(dataset, settings), runtime, resume).run(
         settings, folder, budget
     )
@@ -83,33 +91,61 @@ class _Job:
     resume: bool
 
     def run(self, settings: Settings, folder: RunFolder, budget: Budget) -> Run:
-        from vggloc.training.trainer import Trainer  # Paddle takes seconds to import: mistakes come first
-
-        classes = self.dataset.classes
-        with folder.claimed(self.resume):
-            folder.describe(settings, classes, self.data, self.images)
+        with folder.claimed(self.resume) if team.leads() else nullcontext():
+            if team.leads():
+                folder.describe(settings, self.dataset.classes, self.data, self.images)
             if settings.train.start in recipe_names() and not folder.last.exists():
                 settings = changed(
                     settings, {"train.start": str(self._first_stage(settings, folder, budget))}
                 )
             logger.info(
                 f"Training a {settings.head.kind} head in {folder.path}, on the {self.runtime.device}: "
-                f"{len(self.samples):,} images, {len(classes):,} classes, {len(self.held_out):,} held out"
+                f"{len(self.samples):,} images, {len(self.dataset.classes):,} classes, "
+                f"{len(self.held_out):,} held out"
             )
-            trainer = Trainer(settings, classes, self.samples, self.held_out, folder, self.runtime, budget)
-            outcomes = [outcome for outcome, _ in trainer.run()]
-            history = trainer.loop.state.history
-            write_curves(history, folder.curves)
-            if all(outcome.sample.main_object is None for outcome in outcomes):
+            evaluation = self._fit(settings, folder, budget)
+            if team.leads() and (history := folder.history()):
+                write_curves(history, folder.curves)
+            if evaluation:
+                write_report(evaluation, folder.report, history)
+            elif team.leads():
                 logger.warning("no image was held out, so the model is unchecked and its scores uncalibrated")
-                return Run(folder.path, None)
-            warn_of_one_box(outcomes)
-            scores = {"dense": score(outcomes, classes, trainer.model.description.mean_box)}
-            evaluation = Evaluation(
-                str(folder.path), str(self.data), "held out", classes, {"dense": outcomes}, scores
-            )
-            write_report(evaluation, folder.report, history)
+            team.gathered(None)  # the others may go on from this model
             return Run(folder.path, evaluation)
+
+    def _fit(self, settings: Settings, folder: RunFolder, budget: Budget) -> Evaluation | None:
+        """Leaves the best model in the folder. The leader gets its scores on the held-out images."""
+        # Paddle takes seconds to import: mistakes come first.
+        from vggloc.training.box_trainer import BoxTrainer
+        from vggloc.training.class_trainer import ClassTrainer
+        from vggloc.training.trainer import Lesson
+
+        classes = self.dataset.classes
+        lesson = Lesson(classes, self.samples, self.held_out)
+        evaluation = Evaluation(str(folder.path), str(self.data), "held out", classes, {}, {})
+        can_score = team.leads() and any(sample.main_object is not None for sample in self.held_out)
+        if settings.head.finds_boxes:
+            trainer = BoxTrainer(settings, lesson, folder, self.runtime, budget)
+            trainer.run()
+            outcomes = [outcome for outcome, _ in trainer.calibrate()] if team.leads() else []
+            if not can_score:
+                return None
+            warn_of_one_box(outcomes)
+            scores = score(outcomes, classes, trainer.model.description.mean_box)
+            return replace(evaluation, outcomes={"dense": outcomes}, scores={"dense": scores})
+
+        if settings.head.kind == "classifier":
+            ClassTrainer(settings, lesson, folder, self.runtime, budget).run()
+        elif team.leads():
+            from vggloc.training.svm import fit_svm
+
+            save_model(fit_svm(settings, lesson, self.runtime), folder.best)
+        if not can_score:
+            return None
+        classifier = Classifier([load_model(folder.best)], settings.test, self.runtime)
+        return replace(
+            evaluation, classification=classification_scores(classifier, self.dataset, self.held_out, False)
+        )
 
     def _first_stage(self, settings: Settings, folder: RunFolder, budget: Budget) -> Path:
         """`train.start` names a recipe, so train that first, on the same network and images."""

@@ -15,7 +15,7 @@ def command(
     model: options.Models = None,
     split: options.Split = None,
     protocol: Annotated[
-        str | None, typer.Option(help="gt-class or dense. scr or pcr runs both, on a head of that kind.")
+        str | None, typer.Option(help="gt-class or dense; scr or pcr runs both, on such a head. Or classify.")
     ] = None,
     recipe: options.Recipe = None,
     overrides: options.Overrides = None,
@@ -40,6 +40,7 @@ def command(
 ) -> None:
     """Score a model beside the mean-box baseline. With no DATA, the newest run on its own data."""
     from vggloc.api.evaluate import evaluate, write_evaluation_report
+    from vggloc.inference import team
     from vggloc.report.image_files import safe_name
     from vggloc.report.text import format_evaluation
     from vggloc.training.run_folder import results_folder
@@ -61,6 +62,8 @@ def command(
         device=device,
         precision=precision,
     )
+    if not team.leads():
+        return
     print(
         json.dumps(evaluation.to_dict()) if as_json else format_evaluation(evaluation, per_class), flush=True
     )

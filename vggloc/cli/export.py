@@ -9,7 +9,7 @@ from vggloc.cli import options
 
 
 def command(
-    model: Annotated[Path | None, typer.Option(help="A run folder or saved model.")] = None,
+    model: options.Model = None,
     to: Annotated[str, typer.Option("--to", "--format", help="onnx, openvino or paddle.")] = "onnx",
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")] = Path("exported"),
     recipe: options.Recipe = None,

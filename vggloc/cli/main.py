@@ -12,7 +12,19 @@ from vggloc.errors import InputError, VgglocError
 
 # Each verb is the function `command` in the module of its name. Those modules import the library
 # inside the function, so that `--help` and the light verbs start quickly.
-VERBS = ("predict", "train", "eval", "visualize", "check", "convert", "export", "summary", "demo")
+VERBS = (
+    "predict",
+    "train",
+    "eval",
+    "visualize",
+    "check",
+    "convert",
+    "classify",
+    "embed",
+    "export",
+    "summary",
+    "demo",
+)
 
 
 def build_app() -> typer.Typer:

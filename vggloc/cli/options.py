@@ -9,6 +9,7 @@ Data = Annotated[Path | None, typer.Argument(metavar="DATA", help="A folder, a l
 Images = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The images, if they are not near the labels.")
 ]
+Model = Annotated[Path | None, typer.Option(help="A run folder or saved model.")]
 Models = Annotated[
     list[Path] | None,
     typer.Option("--model", help="A run folder or saved model; repeat it to fuse several."),

@@ -1,14 +1,13 @@
 """`vggloc predict`: boxes for new photos and videos."""
 
-import json
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vggloc.cli import options as shared
-from vggloc.cli.console import console
+from vggloc.cli.listing import print_results
 from vggloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ def command(
     ] = None,
 ) -> None:
     """Find the main object in photos and videos."""
-    from vggloc.api.predict import Failure, predict_each
+    from vggloc.api.predict import predict_each
     from vggloc.api.predict_options import PredictOptions
 
     def load_model() -> "Localizer":
@@ -92,39 +91,19 @@ def command(
         crop=crop,
         margin=margin,
         aspect=None if aspect is None else _aspect(aspect),
-        size=None
-        if size is None
-        else int(size)
-        if size.isdecimal()
-        else _pair("--size", size.lower(), "x", "640x480"),
+        size=None if size is None else _size(size),
         write=dict(zip(to, out, strict=True)),
         ids=ids,
         gallery=gallery,
         shard=_pair("--shard", shard, "/", "1/4"),
         every=every,
     )
-    failures = 0
     with closing(predict_each(paths, load_model, options)) as results:
-        for result in results:
-            if isinstance(result, Failure):
-                failures += 1
-                console.print(f"error: {result.error}")
-            if as_json:
-                print(json.dumps(result.to_dict()), flush=True)
-            elif not isinstance(result, Failure):
-                print(_line(result.to_dict(), top or 1), flush=True)
-    if failures:
-        raise typer.Exit(2)
+        print_results(results, as_json, top or 1)
 
 
-def _line(result: dict[str, Any], top: int) -> str:
-    guesses = [
-        "{} {:.2f} [{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(guess["label"], guess["score"], *guess["box"])
-        for guess in result["guesses"][:top]
-    ]
-    frame = f", frame {result['frame']}" if "frame" in result else ""
-    line = f"{result['image']}{frame}: {'; '.join(guesses) or 'no guess'}"
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
+def _size(text: str) -> int | tuple[int, int]:
+    return int(text) if text.isdecimal() else _pair("--size", text.lower(), "x", "640x480")
 
 
 def _pair(option: str, text: str, separator: str, example: str) -> tuple[int, int]:

@@ -28,7 +28,7 @@ def command(
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
-    """Train a localizer on labelled photos, or with no DATA on the demo's."""
+    """Train a localizer or a classifier on labelled photos, or with no DATA on the demo's."""
     from vggloc.api.demo import demo_data
     from vggloc.api.train import train
     from vggloc.report.text import format_evaluation
@@ -58,4 +58,7 @@ def command(
     model = ["--model", str(run.folder)]
     print("Next:")
     print("  vggloc eval", shlex.join([str(data), *(["--images", str(images)] if images else []), *model]))
-    print("  vggloc predict PHOTOS", shlex.join([*model, "--draw", "boxes"]))
+    if RunFolder(run.folder).settings().head.finds_boxes:
+        print("  vggloc predict PHOTOS", shlex.join([*model, "--draw", "boxes"]))
+    else:
+        print("  vggloc classify PHOTOS", shlex.join(model))

@@ -37,6 +37,11 @@ class Sample:
         """Every instance of a class that counts."""
         return self.boxes[(self.labels == label) & ~self.ignored]
 
+    def presence_of(self, label: int) -> float:
+        """1 or 0, or NaN where every instance of the class is ignored."""
+        ignored = self.ignored[self.labels == label]
+        return np.nan if len(ignored) and ignored.all() else float(len(ignored) > 0)
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -80,6 +80,10 @@ def as_photo(image: AnyImage, min_side: int | None = None) -> Photo:
         return _upright(image, *image.size)
 
 
+def name_of(image: AnyImage) -> str:
+    return os.fspath(image) if isinstance(image, str | os.PathLike) else ""
+
+
 @contextmanager
 def open_image(source: Path | bytes) -> Iterator[Image.Image]:
     """Open without decoding. Whatever goes wrong inside the block is blamed on the file."""

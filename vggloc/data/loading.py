@@ -4,6 +4,7 @@ from pathlib import Path
 
 from vggloc.data.assembly import assemble
 from vggloc.data.dataset import Dataset
+from vggloc.data.formats import class_folders
 from vggloc.data.layout import read_sources
 from vggloc.data.problems import MALFORMED, NO_IMAGES, refuse, report_problems
 from vggloc.errors import InputError
@@ -11,14 +12,14 @@ from vggloc.errors import InputError
 __all__ = ["load_dataset", "report_problems", "survey_dataset"]
 
 
-def load_dataset(path: Path | str, images: Path | str | None = None) -> Dataset:
+def load_dataset(path: Path | str, images: Path | str | None = None, needs_boxes: bool = True) -> Dataset:
     """Read a folder, a label file or a YAML layout. `images` is the images' folder, if it is not nearby."""
-    dataset = survey_dataset(path, images)
+    dataset = survey_dataset(path, images, needs_boxes)
     refuse(dataset.problems, MALFORMED, NO_IMAGES)
     return dataset
 
 
-def survey_dataset(path: Path | str, images: Path | str | None = None) -> Dataset:
+def survey_dataset(path: Path | str, images: Path | str | None = None, needs_boxes: bool = True) -> Dataset:
     """Like `load_dataset`, but malformed files and the lack of all images are only recorded as problems."""
     path = Path(path)
     if not path.exists():
@@ -28,6 +29,12 @@ def survey_dataset(path: Path | str, images: Path | str | None = None) -> Datase
     # A linked file stays among its neighbours.
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     try:
-        return assemble(path, read_sources(path, None if images is None else Path(images).resolve()))
+        sources = read_sources(path, None if images is None else Path(images).resolve())
+        if needs_boxes and any(source.labels.format == class_folders.FORMAT for source in sources):
+            raise InputError(
+                f"{path}: found no labels of a known format, only folders of images. If each is a class, "
+                "train a classifier with -c svm, or score one with --protocol classify"
+            )
+        return assemble(path, sources)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}") from None

@@ -18,6 +18,10 @@ class Picture:
         self.width, self.height, self._decode = width, height, decode
         self._photo: Photo | None = None
 
+    @staticmethod
+    def of(photo: Photo) -> "Picture":
+        return Picture(photo.width, photo.height, lambda: photo)
+
     def pixels(self, view: View) -> np.ndarray:
         self._photo = self._photo or self._decode()
         return view.render(self._photo)

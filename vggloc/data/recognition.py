@@ -8,7 +8,18 @@ from pathlib import Path
 from vggloc.data import problems
 from vggloc.data.dataset import Problem
 from vggloc.data.folders import suffix_of, walk
-from vggloc.data.formats import coco, csv_boxes, cub, cvat, ilsvrc, labelme, open_images, voc, yolo
+from vggloc.data.formats import (
+    class_folders,
+    coco,
+    csv_boxes,
+    cub,
+    cvat,
+    ilsvrc,
+    labelme,
+    open_images,
+    voc,
+    yolo,
+)
 from vggloc.data.formats.records import Labels
 from vggloc.data.json_files import read_json
 from vggloc.data.split_lists import find_split_lists
@@ -77,6 +88,8 @@ def _read_folder(root: Path, readers: dict[str, FileReader]) -> Labels:
         tables = f"; a CSV file needs a header line such as {','.join(csv_boxes.HEADER)}" * bool(
             files[".csv"]
         )
+        if folders := class_folders.read(root):
+            return folders
         raise InputError(f"{root}: found no labels of a known format ({_FORMATS}){tables}")
     labels = readable[-1]
     read = {annotation.file for annotation in labels.annotations} | {p.file for p in labels.problems}

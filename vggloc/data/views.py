@@ -46,6 +46,12 @@ class View:
     def central_crop(self) -> "View":
         return self.crop((self.width - CROP) // 2, (self.height - CROP) // 2)
 
+    def grid_of_crops(self, count: int) -> list["View"]:
+        lefts, tops = (
+            np.linspace(0, side - CROP, count).round().tolist() for side in (self.width, self.height)
+        )
+        return [self.crop(left, top) for top in tops for left in lefts]
+
     def windows(self) -> np.ndarray:
         """What each output of the fully convolutional net looks at: [rows * columns, 4], row by row."""
         columns, rows = ((side - CROP) // STRIDE + 1 for side in (self.width, self.height))
@@ -87,6 +93,10 @@ class View:
         if not self.mirrored:
             return corners
         return corners[..., [2, 1, 0, 3]] * [-1, 1, -1, 1] + np.stack([self.width, 0] * 2)
+
+
+def with_mirrors(seen: list[View], mirror: bool) -> list[View]:
+    return seen + [view.mirror() for view in seen if mirror]
 
 
 def squeezed(width: int, height: int) -> View:

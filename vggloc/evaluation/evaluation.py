@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from vggloc.evaluation.class_scoring import ClassificationScores
 from vggloc.evaluation.outcomes import Outcome
 from vggloc.evaluation.scoring import Scores
 from vggloc.results import Category
@@ -19,6 +20,9 @@ class Evaluation:
     scores: dict[str, Scores]
     left_out: int = 0  # images that the model trained on
     coco: dict[str, float] | None = None
+    classification: ClassificationScores | None = (
+        None  # in place of the protocols, where classes alone are scored
+    )
 
     def to_dict(self) -> dict[str, Any]:
         """What `eval --json` prints."""
@@ -26,4 +30,6 @@ class Evaluation:
         protocols = {name: scores.to_dict() for name, scores in self.scores.items()}
         if "dense" in protocols:  # programs that read this count on these two keys
             protocols["dense"] = {"top1_error": None, "top5_error": None} | protocols["dense"]
+        if self.classification:
+            protocols["classify"] = self.classification.to_dict()
         return about | protocols | ({"coco": self.coco} if self.coco else {})

@@ -40,7 +40,7 @@ class Extractor:
 
     def __init__(self, base: Base, runtime: Runtime) -> None:
         self.base, self.runtime = base, runtime
-        self.ranges = HUB_RANGES if base.is_hub else {}
+        self.ranges = HUB_RANGES if base.has_hub_trunk else {}
         self.identity = digest(base.identity, base.architecture, self.ranges, runtime.precision)
         self._lock = threading.Lock()
         self._compiled: tuple[Run, Run] | None = None

@@ -68,7 +68,9 @@ def greedy_merge(corners: np.ndarray, scores: np.ndarray, threshold: float) -> t
 
     match = np.where(row < column, match_score(corners[:, None], corners[None]), _NO_MATCH)
     corners, scores, _ = repeat_while(
-        lambda _, __, match: match.min() <= threshold, merge_closest, (corners, scores[:, None] + 1e-30, match)
+        lambda _, __, match: match.min() <= threshold,
+        merge_closest,
+        (corners, scores[:, None] + 1e-30, match),
     )
     order = np.argsort(-scores[:, 0], kind="stable")[: (scores > 0).sum()]
     return corners[order], scores[:, 0][order]

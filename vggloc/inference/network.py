@@ -10,6 +10,7 @@ import numpy as np
 from vggloc import boxes
 from vggloc.data.pictures import Picture
 from vggloc.data.views import CROP, View
+from vggloc.errors import InputError
 from vggloc.inference.disk_cache import digest
 from vggloc.inference.features import Extractor, Features, compile_trunk, flat_windows
 from vggloc.inference.merging import Candidates
@@ -53,12 +54,12 @@ class Network:
         self.model, self.about, self.runtime, self.live = model, model.description, runtime, live
         self.extract = extract or Extractor(model.base, runtime)
 
-    def compile(self) -> None:
+    def compile(self, boxes: bool = True) -> None:
         """Do now, once, what several threads would otherwise each begin."""
-        parts = ["classifier", "head", "own_trunk"] + ["channel_weights"] * self.about.guided
+        for_boxes = ["head", "own_trunk"] + ["channel_weights"] * self.about.guided
         if isinstance(self.extract, Extractor):
             self.extract.compile()
-        for name in parts:
+        for name in ["classifier", *for_boxes * boxes]:
             getattr(self, name)
 
     def look(self, picture: Picture, view: View, close_up: bool = False) -> Look:
@@ -142,3 +143,16 @@ class Network:
         from_base_alone = builder != "head_of" and about.pretrained_outputs
         identity = digest(builder, about.base, about.architecture, from_base_alone or self.model.identity)
         return self.runtime.compile(identity, build, signature)
+
+
+def networks_of(models: Sequence[Model], runtime: Runtime) -> list[Network]:
+    """Of models that are to be fused. Those with one base share its graphs."""
+
+    def outputs(model: Model) -> tuple[list[str], bool]:
+        return [category.key for category in model.description.classes], model.description.knows_background
+
+    for model in models[1:]:
+        if outputs(model) != outputs(models[0]):
+            raise InputError(f"{model.name} and {models[0].name} cannot be fused: their classes differ")
+    extractors = {model.base.identity: Extractor(model.base, runtime) for model in models}
+    return [Network(model, runtime, extractors[model.base.identity]) for model in models]

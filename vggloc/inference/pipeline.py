@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 
 from vggloc import boxes
-from vggloc.config import TestSettings
+from vggloc.config import BOX_HEADS, TestSettings
 from vggloc.data import views
 from vggloc.data.pictures import Picture
+from vggloc.errors import InputError
 from vggloc.inference import merging
 from vggloc.inference.merging import Candidates
 from vggloc.inference.network import Look, Network
@@ -48,6 +49,10 @@ class Pipeline:
         self.voting = [network for network in networks if network.about.head == "vote"]
         self.looks_twice = settings.second_look and bool(self.voting)
         for network in networks:
+            if network.about.head not in BOX_HEADS:
+                raise InputError(
+                    f"{network.model.name} names classes and finds no boxes: use `vggloc classify`"
+                )
             network.compile()
 
     @property
@@ -62,7 +67,7 @@ class Pipeline:
         for network in self.networks:
             seen = [views.scaled(picture.width, picture.height, side) for side in self._scales(network)]
             seen = seen or [views.squeezed(picture.width, picture.height)]
-            seen += [view.mirror() for view in seen if self.settings.mirror]
+            seen = views.with_mirrors(seen, self.settings.mirror)
             looks += [(network, network.look(picture, view)) for view in seen]
         return (self._look_again if self.looks_twice else self._answer)(picture, looks, asked)
 

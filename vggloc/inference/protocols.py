@@ -1,15 +1,17 @@
 """Running a pipeline over labelled images."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from typing import Literal
 
 from vggloc import boxes
 from vggloc.data.dataset import Sample
 from vggloc.data.pictures import SamplePicture
 from vggloc.evaluation.outcomes import Outcome
+from vggloc.inference import team
 from vggloc.inference.pipeline import Answer, Pipeline
 from vggloc.progress import track
-from vggloc.results import Category
+from vggloc.results import Category, Guess
 from vggloc.threads import map_ahead
 
 Protocol = Literal["gt-class", "dense"]
@@ -32,3 +34,21 @@ def run_protocol(
         return Outcome(sample, box, pipeline.guesses(answer) if names_classes else None), answer
 
     yield from track(map_ahead(run, samples), f"Scoring ({protocol})", len(samples))
+
+
+def team_outcomes(
+    pipeline: Pipeline, protocol: Protocol, samples: Sequence[Sample], classes: Sequence[Category]
+) -> list[Outcome]:
+    """Each process of the team takes its share of the images, and all get every outcome."""
+    own = [
+        (outcome.true_class_box, outcome.guesses and [astuple(guess) for guess in outcome.guesses])
+        for outcome, _ in run_protocol(pipeline, protocol, team.share(samples), classes)
+    ]
+    return [
+        Outcome(
+            sample,
+            boxes.as_box(box),
+            rows and tuple(Guess(row[0], row[1], row[2], boxes.as_box(row[3])) for row in rows),
+        )
+        for sample, (box, rows) in zip(samples, team.joined(own), strict=True)
+    ]

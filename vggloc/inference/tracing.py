@@ -54,7 +54,7 @@ class Graph:
         if isinstance(value, Node):
             return value
         array = np.asarray(value, np.float32 if isinstance(value, int | float) else None, order="C")
-        key = (array.dtype, array.shape, hashlib.sha256(array).digest())
+        key = (array.dtype, array.shape, hashlib.sha256(array.reshape(-1).data).digest())
         if key not in self.known:
             self.known[key] = next(self.names)
             self.model.graph.initializer.append(numpy_helper.from_array(array, self.known[key]))
@@ -186,7 +186,6 @@ _TRANSLATIONS: dict[type, Callable[..., Node]] = {
     nn.Conv2D: _convolution,
     nn.GroupNorm: _group_norm,
     nn.ReLU: lambda _, layer, maps: maps.apply("Relu"),
-    nn.Dropout: lambda _, layer, values: values,
     nn.MaxPool2D: lambda _, layer, maps: maps.apply(
         "MaxPool", kernel_shape=[layer.ksize] * 2, strides=[layer.ksize] * 2
     ),

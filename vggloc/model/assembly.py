@@ -14,10 +14,10 @@ from vggloc.model.vgg import Regressor
 from vggloc.model.voting import VotingHead
 
 
-def new_head(about: Description, dropout: float = 0.0) -> nn.Layer:
+def new_head(about: Description) -> nn.Layer:
     if about.head == "vote":
         return VotingHead(about.architecture)
-    return Regressor(about.architecture, len(about.classes) if about.head == "pcr" else 1, dropout)
+    return Regressor(about.architecture, len(about.classes) if about.head == "pcr" else 1)
 
 
 def head_of(model: Model) -> nn.Layer:

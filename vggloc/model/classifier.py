@@ -5,16 +5,22 @@ from vggloc.model.framework import Tensor, nn
 from vggloc.model.layers import Dense
 
 
-class PretrainedClassifier(nn.Layer):
-    """FC7 and FC8."""
-
-    def __init__(self, architecture: Architecture, classes: int) -> None:
+class Fc7(nn.Layer):
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.fc7 = Dense(architecture.fc_channels, architecture.fc_channels)
-        self.fc8, self.relu = Dense(architecture.fc_channels, classes), nn.ReLU()
+        self.fc7, self.relu = Dense(architecture.fc_channels, architecture.fc_channels), nn.ReLU()
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return self.fc8(self.relu(self.fc7(hidden)))
+        return self.relu(self.fc7(hidden))
+
+
+class PretrainedClassifier(Fc7):
+    def __init__(self, architecture: Architecture, classes: int) -> None:
+        super().__init__(architecture)
+        self.fc8 = Dense(architecture.fc_channels, classes)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return self.fc8(super().forward(hidden))
 
     def gradient(self, hidden: Tensor, one_hot: Tensor) -> Tensor:
         """Of each chosen class's score, with respect to `hidden`."""

@@ -36,7 +36,14 @@ with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):
     from paddle import Tensor, nn
     from paddle.nn import functional
 
-__all__ = ["Tensor", "functional", "keep_freed_memory", "nn", "paddle", "use_device"]
+__all__ = ["Tensor", "functional", "keep_freed_memory", "mixed_precision", "nn", "paddle", "use_device"]
+
+
+def mixed_precision() -> contextlib.AbstractContextManager[None]:
+    """bfloat16 on a GPU that has it. Unlike float16, it needs no scaling of the loss."""
+    if paddle.get_device() == "cpu" or not paddle.amp.is_bfloat16_supported():
+        return contextlib.nullcontext()
+    return paddle.amp.auto_cast(dtype="bfloat16")
 
 
 def use_device(device: str) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -53,18 +54,22 @@ class Base:
     architecture: Architecture
     identity: str  # changes with the weights
     weights: Mapping[str, np.ndarray]
+    classes: tuple[str, ...] | None = None  # the keys of FC8's outputs, if it was trained here
+    has_hub_trunk: bool = False  # so its activation ranges are known
 
     @property
     def is_hub(self) -> bool:
         return self.identity == HUB_SHA256
 
     def outputs_for(self, classes: Sequence[Category]) -> tuple[int, ...] | None:
-        """Where the classes are among FC8's outputs, if all of them are ILSVRC's and it knows those."""
-        ids = json.loads(resources.files("vggloc.model").joinpath("ilsvrc_ids.json").read_bytes())
-        output_of = {key: index for index, key in enumerate(ids)}
+        """Where the classes are among FC8's outputs, if it knows them all. A thousand are ILSVRC's."""
+        keys = self.classes or json.loads(
+            resources.files("vggloc.model").joinpath("ilsvrc_ids.json").read_bytes()
+        )
+        output_of = {key: index for index, key in enumerate(keys)}
         if any(category.key not in output_of for category in classes):
             return None
-        if not self.is_hub and len(self.weights.get("fc8.bias", ())) != len(ids):
+        if not self.is_hub and len(self.weights.get("fc8.bias", ())) != len(keys):
             return None
         return tuple(output_of[category.key] for category in classes)
 
@@ -72,7 +77,7 @@ class Base:
 def hub_base() -> Base:
     """The pretrained VGG16. Nothing is fetched or opened until a weight is needed."""
     opened = cache(lambda: _renamed(hub_file())[1])
-    return Base(Architecture(), HUB_SHA256, Lazy(opened, lambda name: opened()[name]))
+    return Base(Architecture(), HUB_SHA256, Lazy(opened, lambda name: opened()[name]), has_hub_trunk=True)
 
 
 def file_base(path: Path, wanted: Architecture) -> Base:
@@ -85,18 +90,23 @@ def file_base(path: Path, wanted: Architecture) -> Base:
     identity = _sha256(path)
     if identity == HUB_SHA256 and found != Architecture():
         identity += "-other-preprocessing"
-    return Base(found, identity, weights)
+    return Base(found, identity, weights, has_hub_trunk=identity == HUB_SHA256)
 
 
-def random_base(architecture: Architecture, seed: int) -> Base:
-    """He's initialisation, which keeps the signal alive through nineteen layers."""
+def random_base(architecture: Architecture, seed: int, initialisation: str = "he") -> Base:
     random, weights = np.random.default_rng(seed), {}
     for name, shape in _shapes(architecture).items():
-        weights[f"{name}.weight"] = (
-            random.standard_normal(shape, np.float32) * (2 / np.prod(shape[1:])).item() ** 0.5
-        )
+        weights[f"{name}.weight"] = random_weight(shape, initialisation, random)
         weights[f"{name}.bias"] = np.zeros(shape[0], np.float32)
-    return Base(architecture, hashlib.sha256(f"{architecture} {seed}".encode()).hexdigest(), weights)
+    identity = hashlib.sha256(f"{architecture} {seed} {initialisation}".encode()).hexdigest()
+    return Base(architecture, identity, weights)
+
+
+def random_weight(shape: tuple[int, ...], initialisation: str, random: np.random.Generator) -> np.ndarray:
+    """The paper has `normal` and `glorot`. `he` keeps the signal alive through nineteen layers."""
+    inputs, outputs = math.prod(shape[1:]), shape[0] * math.prod(shape[2:])
+    variance = {"he": 2 / inputs, "glorot": 2 / (inputs + outputs), "normal": 1e-4}[initialisation]
+    return random.standard_normal(shape, np.float32) * variance**0.5
 
 
 def _shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:

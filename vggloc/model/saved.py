@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from vggloc.boxes import Box
-from vggloc.config import TestSettings
+from vggloc.config import HeadKind, TestSettings
 from vggloc.errors import InputError, VgglocError
 from vggloc.files import replacing
 from vggloc.model.architecture import Architecture
@@ -38,14 +38,18 @@ class Description(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    head: Literal["vote", "scr", "pcr"]
+    head: HeadKind
     classes: tuple[Category, ...] = Field(min_length=1)
     architecture: Architecture
     base: str  # the identity of the classification network
+    base_classes: tuple[str, ...] | None = None
+    base_has_hub_trunk: bool = False
     # Where each class is among the pretrained classifier's outputs. Without it, the model has its own.
     pretrained_outputs: tuple[int, ...] | None = None
     knows_background: bool = False  # its own classifier has a last output for "no object"
     guided: bool = False  # the voting head is told where the class is
+    multi_label: bool = False  # an SVM's classes do not exclude each other
+    with_box: bool = False  # an SVM sees the object's box as well as the image
     scale: int = 256  # the shorter side that the paper's heads are tested at
     test: TestSettings = TestSettings()
     calibration: Calibration = Calibration()
@@ -64,7 +68,7 @@ class Description(BaseModel):
 class Model:
     description: Description
     base: Base
-    weights: Mapping[str, np.ndarray]  # `head.*`; `classifier.*` and `trunk.*` where they are its own
+    weights: Mapping[str, np.ndarray]  # see docs/models.md
     name: str = ""
     identity: str = ""  # changes with the weights
     extra: dict[str, Any] = field(default_factory=dict)  # a checkpoint's training state
@@ -116,7 +120,8 @@ def load_model(source: str | Path | None) -> Model:
     if description.base == HUB_SHA256:
         base = hub_base()
     else:
-        base = Base(description.architecture, description.base, part(arrays, "base"))
+        about, weights = description, part(arrays, "base")
+        base = Base(about.architecture, about.base, weights, about.base_classes, about.base_has_hub_trunk)
     name = "the shipped model" if source is None else str(source)
     return Model(description, base, arrays, name, metadata["checksum"], extra)
 

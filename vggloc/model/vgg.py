@@ -46,23 +46,36 @@ class Fc6(nn.Layer):
         return self.relu(self.fc6(windows))
 
 
-class Regressor(Fc6):
-    """The paper's head: the classifier's FC6 and FC7, and a last layer of four numbers a box.
-
-    SCR has one box, and PCR one for each class.
-    """
-
-    def __init__(self, architecture: Architecture, boxes: int, dropout: float = 0.0) -> None:
+class FullyConnected(Fc6):
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
-        self.boxes = boxes
         self.fc7 = Dense(architecture.fc_channels, architecture.fc_channels)
-        self.box = Dense(architecture.fc_channels, 4 * boxes)
-        self.dropout = nn.Dropout(dropout)
 
-    def forward(self, windows: Tensor) -> Tensor:
-        hidden = self.dropout(super().forward(windows))
-        hidden = self.dropout(self.relu(self.fc7(hidden)))
-        return self.box(hidden).reshape([-1, self.boxes, 4])
+    def forward(self, windows: Tensor, dropout: Tensor | None = None) -> Tensor:
+        """`dropout` is [windows, 2, channels]: a factor for each output of FC6 and FC7."""
+        if dropout is None:
+            return self.relu(self.fc7(super().forward(windows)))
+        return self.relu(self.fc7(super().forward(windows) * dropout[:, 0])) * dropout[:, 1]
+
+
+class ClassHead(FullyConnected):
+    def __init__(self, architecture: Architecture, classes: int) -> None:
+        super().__init__(architecture)
+        self.fc8 = Dense(architecture.fc_channels, classes)
+
+    def forward(self, windows: Tensor, dropout: Tensor | None = None) -> Tensor:
+        return self.fc8(super().forward(windows, dropout))
+
+
+class Regressor(FullyConnected):
+    """The paper's box head, with four numbers a box. SCR has one box, and PCR one for each class."""
+
+    def __init__(self, architecture: Architecture, boxes: int) -> None:
+        super().__init__(architecture)
+        self.boxes, self.box = boxes, Dense(architecture.fc_channels, 4 * boxes)
+
+    def forward(self, windows: Tensor, dropout: Tensor | None = None) -> Tensor:
+        return self.box(super().forward(windows, dropout)).reshape([-1, self.boxes, 4])
 
 
 def _convolution(shape: Convolution, bias: bool) -> nn.Layer:

@@ -10,15 +10,14 @@ from vggloc.report.markup import write_markup
 
 History = Sequence[Mapping[str, Any]]  # each entry has `stage` and `step`, and any of the keys below
 
-_CHARTS = {
-    "loss": {"loss": ""},
-    "validation": {
-        "val_accuracy_50": "IoU > 0.5",
-        "val_accuracy_75": "IoU > 0.75",
-        "val_mean_iou": "mean IoU",
-    },
-    "learning rate": {"learning_rate": ""},
+VALIDATION_TITLES = {
+    "val_accuracy_50": "IoU > 0.5",
+    "val_accuracy_75": "IoU > 0.75",
+    "val_mean_iou": "mean IoU",
+    "val_top1_accuracy": "top-1",
+    "val_top5_accuracy": "top-5",
 }
+_CHARTS = {"loss": {"loss": ""}, "validation": VALIDATION_TITLES, "learning rate": {"learning_rate": ""}}
 
 
 def write_curves(history: History, path: Path) -> Path:

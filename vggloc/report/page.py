@@ -31,10 +31,17 @@ class Matrix:
 
 def write_report(evaluation: Evaluation, path: Path, history: History = ()) -> None:
     """The details and the gallery are those of the protocol with guesses, where there is one."""
+    curves = charts_svg(charts) if (charts := curve_charts(history)) else None
+    if evaluation.classification:
+        matrix = confusion_matrix(evaluation.classification.confusion)
+        write_markup(
+            render("classes.html", evaluation=evaluation, text=text, curves=curves, matrix=matrix), path
+        )
+        return
     protocol = max(
         evaluation.scores, key=lambda name: (bool(evaluation.scores[name].confusion), name == "dense")
     )
-    scores, curves = evaluation.scores[protocol], curve_charts(history)
+    scores = evaluation.scores[protocol]
     cards = [_card(verdict, evaluation.classes) for verdict in gallery_verdicts(scores.verdicts)]
     page = render(
         "report.html",
@@ -44,7 +51,7 @@ def write_report(evaluation: Evaluation, path: Path, history: History = ()) -> N
         threshold_charts={
             name: charts_svg([[_threshold_chart(each)]]) for name, each in evaluation.scores.items()
         },
-        curves=charts_svg(curves) if curves else None,
+        curves=curves,
         matrix=confusion_matrix(scores.confusion),
         cards=with_thumbnails(cards),
         legend={"true box": marks.TRUE, "right": marks.RIGHT, "wrong": marks.WRONG, "ignored": marks.IGNORED},

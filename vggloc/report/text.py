@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from vggloc.evaluation.class_scoring import ClassificationScores
 from vggloc.evaluation.evaluation import Evaluation
 from vggloc.evaluation.scoring import Scores
 
@@ -28,7 +29,29 @@ def format_evaluation(evaluation: Evaluation, per_class: bool = False) -> str:
         lines += ["", *_table([header, *headline_rows(scores)]), *score_notes(scores)]
         if per_class:
             lines += ["", *_table(per_class_rows(scores))]
+    if evaluation.classification:
+        lines += ["", *_table(classification_rows(evaluation.classification))]
+        mistakes = [cell for cell in evaluation.classification.confusion if cell.guessed != cell.true]
+        rows = [
+            [f"{cell.true.name} -> {cell.guessed and cell.guessed.name}", str(cell.images)]
+            for cell in mistakes
+        ]
+        lines += ["", *_table([["taken for", "images"], *(rows if per_class else rows[:5])])] if rows else []
     return "\n".join(lines)
+
+
+def classification_rows(scores: ClassificationScores) -> Rows:
+    """A header, then each figure with its interval and baseline."""
+    titles = {
+        "top1_error": "top-1 error",
+        "top5_error": "top-5 error",
+        "mean_class_recall": "mean class recall",
+        "mean_average_precision": "mean average precision",
+    }
+    return [[f"classes, {scores.images:,} images", "model", "95% interval", "commonest class"]] + [
+        [title, _value(scores, name), _interval(scores, name), _value(scores.baseline, name)]
+        for name, title in titles.items()
+    ]
 
 
 def headline_rows(scores: Scores) -> Rows:
@@ -37,7 +60,7 @@ def headline_rows(scores: Scores) -> Rows:
         [
             _title(title, scores),
             _value(scores, name),
-            "{:.1%} to {:.1%}".format(*scores.intervals[name]) if name in scores.intervals else "",
+            _interval(scores, name),
             _value(scores, baseline) if baseline else "",
         ]
         for name, title, baseline in HEADLINES
@@ -73,6 +96,10 @@ def score_notes(scores: Scores) -> list[str]:
     }
     notes = [f"Not counted: {count:,} images {why}." for why, count in left_out.items() if count]
     return notes + ["Scored by the ILSVRC development kit's rule."] * scores.kit_rule
+
+
+def _interval(scores: Scores | ClassificationScores, name: str) -> str:
+    return "{:.1%} to {:.1%}".format(*scores.intervals[name]) if name in scores.intervals else ""
 
 
 def _title(title: str, scores: Scores) -> str:

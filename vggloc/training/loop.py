@@ -14,9 +14,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from vggloc.config import TrainSettings
-from vggloc.errors import VgglocError
+from vggloc.errors import InputError, VgglocError
+from vggloc.inference import team
 from vggloc.model.framework import Tensor, nn, paddle
 from vggloc.progress import track
+from vggloc.report.curves import VALIDATION_TITLES
 from vggloc.training.plan import Plan
 from vggloc.training.selection import Selection
 
@@ -28,13 +30,22 @@ _PATIENCE = 3  # validations without a new peak
 _DROPS = 3  # of the rate by ten, as in the paper
 
 
+# An example's index, and a generator of its own: so no split of a batch over pieces or processes changes it.
+Draw = tuple[int, np.random.Generator]
+Validation = dict[str, np.ndarray]  # each figure for each held-out image; the first chooses the weights
+
+
 class Task(Protocol):
     layers: nn.LayerDict
     largest_batch: int  # that is computed at once
 
     def __len__(self) -> int: ...
 
-    def loss(self, indices: Sequence[int], random: np.random.Generator) -> Tensor: ...
+    def loss(self, draws: Sequence[Draw]) -> Tensor: ...
+
+
+def dropout_mask(draws: Sequence[Draw], shape: tuple[int, ...], share: float) -> np.ndarray:
+    return np.array([random.random(shape) >= share for _, random in draws], np.float32) / (1 - share)
 
 
 @dataclass
@@ -54,6 +65,8 @@ class State:
 class Loop:
     def __init__(self, task: Task, settings: TrainSettings, plan: Plan, state: State) -> None:
         self.task, self.settings, self.plan, self.state = task, settings, plan, state
+        if plan.batch_size < team.size():
+            raise InputError(f"a batch of {plan.batch_size} cannot be shared by {team.size()} processes")
         self.parameters = {n: p for n, p in task.layers.named_parameters() if not p.stop_gradient}
         common = {"parameters": list(self.parameters.values()), "weight_decay": settings.weight_decay}
         if settings.optimizer == "sgd":
@@ -63,12 +76,12 @@ class Loop:
 
     def run(
         self,
-        validate: Callable[[], np.ndarray],
+        validate: Callable[[], Validation],
         keep_best: Callable[[], None],
         keep_last: Callable[[], None],
         seconds: float,
     ) -> None:
-        """`validate` gives the IoU of each held-out image. The schedule speeds up to end within `seconds`."""
+        """The schedule speeds up to end within `seconds`."""
         state, steps, checks = self.state, self.plan.steps, self.settings.validations
         deadline = time.monotonic() + seconds
 
@@ -92,13 +105,14 @@ class Loop:
                 now = time.monotonic()
                 state.step, state.seconds, clock = state.step + 1, state.seconds + now - clock, now
                 by_time = first + (1 - first) * (now - began) / max(deadline - began, 1e-6)
+                by_time, stopping = np.max(team.gathered([by_time, interrupted.is_set()]), axis=0).tolist()
                 earlier, done = done, max(state.step / steps, min(by_time, 1))
                 if int(done * checks) > int(earlier * checks):
                     check(rate)
-                elif now - saved > SECONDS_BETWEEN_CHECKPOINTS or interrupted.is_set():
+                elif now - saved > SECONDS_BETWEEN_CHECKPOINTS or stopping:
                     keep_last()
                     saved = now
-                if interrupted.is_set():
+                if stopping:
                     raise VgglocError(
                         f"interrupted, and saved at step {state.step} of {steps}. "
                         "To go on, repeat the command with --resume"
@@ -129,32 +143,33 @@ class Loop:
 
     def _step(self, rate: float) -> float:
         task, size, seed, step = self.task, self.plan.batch_size, self.settings.seed, self.state.step
-        random = np.random.default_rng([seed, 1, step])
-        paddle.seed(int(random.integers(1, 2**31)))
-        places = (divmod(place, len(task)) for place in range(step * size, (step + 1) * size))
-        batch = [_epoch_order(seed, epoch, len(task))[place] for epoch, place in places]
-        task.layers.train()
+        draws = []
+        for place in team.share(range(step * size, (step + 1) * size)):
+            order = _epoch_order(seed, place // len(task), len(task))
+            draws.append((order[place % len(task)], np.random.default_rng([seed, 1, place])))
         total = 0.0
-        for start in range(0, size, task.largest_batch):
-            piece = batch[start : start + task.largest_batch]
-            loss = task.loss(piece, random) * (len(piece) / size)
+        for start in range(0, len(draws), task.largest_batch):
+            piece = draws[start : start + task.largest_batch]
+            loss = task.loss(piece) * (len(piece) / size)
             loss.backward()
             total += float(loss)
+        total = sum(team.gathered(total))
         if not math.isfinite(total):
             raise VgglocError(
                 f"the loss is {total} at step {step + 1}, so training has stopped. The best weights so far "
                 f"are kept. Try a lower rate, such as -o lr={self.settings.lr / 10:g}"
             )
+        team.sum_gradients(self.parameters.values())
         self.optimizer.set_lr(rate)
         self.optimizer.step()
         self.optimizer.clear_grad(set_to_zero=False)
         return total
 
-    def _judge(self, ious: np.ndarray, rate: float | None) -> bool:
+    def _judge(self, figures: Validation, rate: float | None) -> bool:
         """Log a validation, and say whether these are the weights to keep."""
         state, selection = self.state, self.state.selection
         entry = {
-            "stage": "boxes",
+            "stage": "boxes" if "val_mean_iou" in figures else "classes",
             "step": state.step,
             "epoch": state.step * self.plan.batch_size / len(self.task),
             "seconds": state.seconds,
@@ -163,15 +178,14 @@ class Loop:
         }
         state.history.append(entry)
         state.losses = []
-        if not len(ious):
+        deciding = next(iter(figures.values())).astype(float)
+        if not len(deciding):
             selection.step = state.step
             return True
-        accuracy, tight, mean = float(np.mean(ious > 0.5)), float(np.mean(ious > 0.75)), float(ious.mean())
-        entry |= {"val_accuracy_50": accuracy, "val_accuracy_75": tight, "val_mean_iou": mean}
-        logger.info(
-            f"Step {state.step}, held out: IoU > 0.5 {accuracy:.1%}, > 0.75 {tight:.1%}, mean {mean:.3f}"
-        )
-        chosen = selection.chooses(ious, state.step)
+        entry |= {name: float(values.mean()) for name, values in figures.items()}
+        shown = ", ".join(f"{VALIDATION_TITLES[name]} {entry[name]:.3f}" for name in figures)
+        logger.info(f"Step {state.step}, held out: {shown}")
+        chosen = selection.chooses(deciding, state.step)
         if selection.stale >= _PATIENCE and self.settings.schedule == "plateau":
             state.stopped = state.drops == _DROPS
             state.drops, selection.stale = min(state.drops + 1, _DROPS), 0

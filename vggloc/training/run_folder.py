@@ -57,7 +57,8 @@ class RunFolder:
         return load_settings(self.path / _SETTINGS)
 
     def history(self) -> list[dict[str, Any]]:
-        return [json.loads(line) for line in (self.path / "metrics.jsonl").read_bytes().splitlines()]
+        file = self.path / "metrics.jsonl"
+        return [json.loads(line) for line in file.read_bytes().splitlines()] if file.exists() else []
 
     def describe(
         self, settings: Settings, classes: Sequence[Category], data: Path, images: Path | None

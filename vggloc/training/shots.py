@@ -4,7 +4,6 @@ import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from vggloc.data import augmentation, views
 from vggloc.data.dataset import Sample
 from vggloc.data.pictures import SamplePicture
 from vggloc.data.views import View
+from vggloc.inference import team
 from vggloc.inference.feature_cache import FeatureCache
 from vggloc.inference.features import Features
 from vggloc.progress import track
@@ -58,20 +58,28 @@ def shots_by_sample(shots: Sequence[Shot]) -> list[list[Shot]]:
 
 
 def take_shots(
-    samples: Sequence[Sample], count: int, settings: Settings, cache: FeatureCache, seconds: float
+    samples: Sequence[Sample],
+    count: int,
+    settings: Settings,
+    cache: FeatureCache,
+    seconds: float,
+    cached: float,
 ) -> list[Shot]:
-    """Cache that many, or as many as fit the time. Every image gets one before any gets another."""
-    order = np.random.default_rng(settings.train.seed).permutation(len(samples))
-    wanted = ((samples[index], number) for number in range(count) for index in order)
+    """That many, or as many as fit the time. Every image gets one before any gets another.
 
-    def take(which: tuple[Sample, int]) -> Shot:
-        shot = shot_of(*which, settings)
-        shot.features(cache)
+    The features of the first `cached` are computed now, each by one process of the team.
+    """
+    order = np.random.default_rng(settings.train.seed).permutation(len(samples))
+
+    def take(place: int) -> Shot:
+        shot = shot_of(samples[order[place % len(samples)]], place // len(samples), settings)
+        if place < cached and place % team.size() == team.rank():
+            shot.features(cache)
         return shot
 
     shots, deadline = [], time.monotonic() + seconds
-    for shot in track(map_ahead(take, islice(wanted, count)), "Computing features", count):
+    for shot in track(map_ahead(take, range(count)), "Computing features", count):
         shots.append(shot)
         if time.monotonic() > deadline and any(each.sample.main_object is not None for each in shots):
             break
-    return shots
+    return shots[: min(team.gathered(len(shots)))]

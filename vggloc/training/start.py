@@ -1,14 +1,19 @@
 """The weights that training begins with."""
 
+from collections import ChainMap
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from vggloc import boxes
-from vggloc.config import NetworkSettings, Settings
+from vggloc.config import BOX_HEADS, NetworkSettings, Settings
+from vggloc.data.colours import colours_of
+from vggloc.data.dataset import Sample
 from vggloc.data.views import CROP
 from vggloc.errors import InputError
+from vggloc.inference.disk_cache import digest
 from vggloc.model import pretrained
 from vggloc.model.architecture import Architecture
 from vggloc.model.assembly import new_head
@@ -17,30 +22,49 @@ from vggloc.model.layers import set_weights
 from vggloc.model.pretrained import Base
 from vggloc.model.saved import Description, Model, load_model
 from vggloc.model.tensors import part
-from vggloc.model.vgg import Trunk
+from vggloc.model.vgg import ClassHead, Trunk
 from vggloc.training.shots import Shot
 
 _LAST_LAYER_DEVIATION = 0.001
 
 
-def starting_point(settings: Settings) -> tuple[Base, Model | None]:
-    """The classification network, and the localizer to go on from, if there is one."""
-    start, votes = settings.train.start, settings.head.kind == "vote"
+def starting_point(settings: Settings, samples: Sequence[Sample]) -> tuple[Base, Model | None]:
+    """The classification network, and the model to go on from, if there is one."""
+    start, kind = settings.train.start, settings.head.kind
     if start in ("auto", "none"):
-        base = base_of(settings.network, settings.train.seed)
-        return base, load_model(None) if start == "auto" and votes and base.is_hub else None
+        network, seed = settings.network, settings.train.seed
+        if network.from_a:
+            shallow = load_model(network.from_a)
+            return deepened(shallow, network, seed), shallow
+        if network.mean_from_data:
+            network = network.model_copy(update={"mean": tuple(colours_of(samples).mean(axis=0).tolist())})
+        base = base_of(network, seed)
+        return base, load_model(None) if start == "auto" and kind == "vote" and base.is_hub else None
     model = load_model(None if start == "shipped" else start)
-    if (model.description.head == "vote") != votes:
-        raise InputError(
-            f"train.start={start}: a {model.description.head} head cannot start a {settings.head.kind} head"
-        )
+    had = model.description.head
+    if had not in ("classifier", kind) and {had, kind} != {"scr", "pcr"}:
+        raise InputError(f"train.start={start}: a {had} head cannot start a {kind} head")
     return model.base, model
+
+
+def deepened(shallow: Model, network: NetworkSettings, seed: int) -> Base:
+    """The paper's start for a deep network: the first four convolutions and the FC layers of a trained A."""
+    had = shallow.base.architecture
+    if shallow.description.head != "classifier" or had.configuration not in ("A", "A-LRN"):
+        raise InputError(f"network.from_a={network.from_a}: not a classifier of configuration A")
+    fresh = pretrained.random_base(
+        replace(had, configuration=network.configuration), seed, network.initialisation
+    )
+    copied = [each.name for each in had.convolutions()[:4]] + ["fc6", "fc7", "fc8"]
+    weights = {name: value for name, value in shallow.base.weights.items() if name.split(".")[0] in copied}
+    identity = digest(fresh.identity, shallow.base.identity)
+    return Base(fresh.architecture, identity, {**fresh.weights, **weights}, shallow.base.classes)
 
 
 def base_of(network: NetworkSettings, seed: int) -> Base:
     wanted = network.architecture()
     if network.weights == "none":
-        return pretrained.random_base(wanted, seed)
+        return pretrained.random_base(wanted, seed, network.initialisation)
     if network.weights != "hub":
         return pretrained.file_base(Path(network.weights).expanduser(), wanted)
     if wanted != Architecture():
@@ -56,8 +80,9 @@ def starting_layers(
 ) -> nn.LayerDict:
     """The head, and the trunk if it is to be tuned or has been."""
     paddle.seed(settings.train.seed + 1)
-    head = new_head(about, settings.head.dropout)
+    head = new_head(about)
     layers = nn.LayerDict({"head": head})
+    start = start if start and start.description.head in BOX_HEADS else None
     inherited = part(start.weights, "head") if start else None
     if about.head == "vote":
         if inherited:
@@ -72,6 +97,22 @@ def starting_layers(
         layers["trunk"] = set_weights(Trunk(about.architecture), tuned or base.weights)
         for parameter in layers.trunk.parameters():
             parameter.stop_gradient = settings.train.layers != "all"
+    return layers
+
+
+def classifier_layers(about: Description, base: Base, settings: Settings) -> nn.LayerDict:
+    """FC8 is the base's where that knows the classes, and otherwise random."""
+    shape, outputs = (about.outputs, about.architecture.fc_channels), base.outputs_for(about.classes)
+    if outputs:
+        last = {name: base.weights[name][list(outputs)] for name in ("fc8.weight", "fc8.bias")}
+    else:
+        method = settings.network.initialisation if settings.network.weights == "none" else "normal"
+        weight = pretrained.random_weight(shape, method, np.random.default_rng([settings.train.seed, 8]))
+        last = {"fc8.weight": weight, "fc8.bias": np.zeros(about.outputs)}
+    head = set_weights(ClassHead(about.architecture, about.outputs), ChainMap(last, base.weights))  # type: ignore[arg-type]
+    layers = nn.LayerDict({"head": head})
+    if settings.train.layers == "all":
+        layers["trunk"] = set_weights(Trunk(about.architecture), base.weights)
     return layers
 
 

@@ -11,6 +11,7 @@ from vggloc.inference.feature_cache import FeatureCache
 from vggloc.inference.network import Network
 from vggloc.model.framework import Tensor, functional, nn, paddle
 from vggloc.model.voting import CENTRES
+from vggloc.training.loop import Draw, dropout_mask
 from vggloc.training.shots import Shot, shots_by_sample
 
 _UNGUIDED_SHARE = 0.15  # so that the head also works where it is not told the class
@@ -91,17 +92,14 @@ class VotingTask:
     def __len__(self) -> int:
         return len(self.shots)
 
-    def loss(self, indices: Sequence[int], random: np.random.Generator) -> Tensor:
-        shots = [self._pick(self.shots[index], random) for index in indices]
+    def loss(self, draws: Sequence[Draw]) -> Tensor:
+        shots = [self._pick(self.shots[index], random) for index, random in draws]
         features = [shot.features(self.cache) for shot in shots]
         close_up = np.reshape([shot.close_up_of is not None for shot in shots], (-1, 1, 1, 1))
         cells = np.stack([each.cells for each in features])
-        # Whole channels drop out. NumPy does this ten times as fast as Paddle.
-        cells *= ((random.random((*cells.shape[:2], 1, 1)) >= self.dropout) / (1 - self.dropout)).astype(
-            np.float32
-        )
+        cells *= dropout_mask(draws, (cells.shape[1], 1, 1), self.dropout)
         inputs = [cells, close_up]
-        labels = [self._class_to_find(shot, random) for shot in shots]
+        labels = [self._class_to_find(shot, random) for shot, (_, random) in zip(shots, draws, strict=True)]
         if self.network.about.guided:
             hidden = np.concatenate([each.hidden for each in features])
             told = np.array([[label is not None] for label in labels])

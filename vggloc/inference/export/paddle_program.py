@@ -113,8 +113,12 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "ArgMax": lambda values, axis, keepdims: paddle.argmax(values, axis),
     "ArgMin": lambda values, axis, keepdims: paddle.argmin(values, axis),
     "TopK": lambda values, _, largest: (None, paddle.argsort(values, stable=True)),
-    "Conv": lambda *operands, pads, dilations: functional.conv2d(*operands, padding=pads[0], dilation=dilations),
+    "Conv": lambda *operands, pads, dilations: functional.conv2d(
+        *operands, padding=pads[0], dilation=dilations
+    ),
     "MaxPool": lambda maps, kernel_shape, strides: functional.max_pool2d(maps, kernel_shape, strides),
     "InstanceNormalization": _instance_norm,
-    "LRN": lambda maps, size, alpha, beta, bias: functional.local_response_norm(maps, size, alpha, beta, bias),
+    "LRN": lambda maps, size, alpha, beta, bias: functional.local_response_norm(
+        maps, size, alpha, beta, bias
+    ),
 }

@@ -31,7 +31,9 @@ def _resizing(length: np.ndarray, first: np.ndarray, last: np.ndarray, size: np.
     centres, half = first + (count_to(size)[:, None] + 0.5) * step, np.maximum(step, 1) / 2
     starts, ends = np.maximum(centres - half, first), np.minimum(centres + half, last)
     old = count_to(length)
-    return np.maximum(np.minimum(ends, old + 1) - np.maximum(starts, old), 0) / np.maximum(ends - starts, 1e-6)
+    return np.maximum(np.minimum(ends, old + 1) - np.maximum(starts, old), 0) / np.maximum(
+        ends - starts, 1e-6
+    )
 
 
 def _placing(pixels: np.ndarray, start: np.ndarray, end: np.ndarray, size: np.ndarray) -> np.ndarray:

@@ -38,8 +38,9 @@ _COMPOUNDS: dict[np.ufunc, Callable[..., Any]] = {
     # Of whole numbers. The half keeps a rounding error from losing one.
     np.floor_divide: lambda first, second: np.floor((first + 0.5) / second),
     np.remainder: lambda first, second: first - first // second * second,
-    np.logaddexp: lambda first, second: np.maximum(first, second)
-    + np.log(1 + np.exp(-np.abs(first - second))),
+    np.logaddexp: lambda first, second: (
+        np.maximum(first, second) + np.log(1 + np.exp(-np.abs(first - second)))
+    ),
 }
 
 
@@ -124,7 +125,10 @@ class Symbol(NDArrayOperatorsMixin):
     min = partialmethod(_reduce, "ReduceMin")
 
     def repeat_while(
-        self, condition: Callable[..., "Symbol"], step: Callable[..., Sequence["Symbol"]], state: Sequence[Any]
+        self,
+        condition: Callable[..., "Symbol"],
+        step: Callable[..., Sequence["Symbol"]],
+        state: Sequence[Any],
     ) -> tuple["Symbol", ...]:
         graph = self.graph
         start = [graph.node(np.int64(_END)), condition(*state).node.astype("bool")]
@@ -167,7 +171,10 @@ def _arange(stop: Symbol) -> Symbol:
 def _argsort(values: Symbol, kind: str) -> Symbol:
     """Of a vector. ONNX puts equal values in the order of their indices, as a stable sort does."""
     graph = values.graph
-    names, inputs = [next(graph.names), next(graph.names)], [values.node.name, values.node.apply("Shape").name]
+    names, inputs = (
+        [next(graph.names), next(graph.names)],
+        [values.node.name, values.node.apply("Shape").name],
+    )
     graph.scope.node.append(helper.make_node("TopK", inputs, names, largest=0))
     return _floats(Node(graph, names[1]))
 

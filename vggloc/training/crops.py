@@ -1,16 +1,19 @@
-"""Training the paper's heads: the Euclidean loss on random crops."""
+"""The paper's training on random crops: for boxes by the Euclidean loss, and for classes by cross-entropy."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from vggloc import boxes
-from vggloc.config import TrainSettings
+from vggloc.config import Settings
 from vggloc.data import augmentation, views
+from vggloc.data.colours import ColourShift
 from vggloc.data.pictures import TRAINING_SIDE, SamplePicture
 from vggloc.inference.feature_cache import FeatureCache
 from vggloc.inference.features import windows_of
-from vggloc.model.framework import Tensor, nn, paddle
+from vggloc.model.framework import Tensor, functional, mixed_precision, nn, paddle
+from vggloc.threads import map_ahead
+from vggloc.training.loop import Draw, dropout_mask
 from vggloc.training.shots import Shot, random_scale, shots_by_sample
 
 Example = tuple[np.ndarray, np.ndarray, int]  # the input, its box's code, and its class
@@ -25,40 +28,51 @@ def euclidean_loss(predicted: Tensor, codes: np.ndarray, labels: np.ndarray) -> 
     return ((chosen - paddle.to_tensor(codes, "float32")) ** 2).sum(axis=1).mean()
 
 
-class RegressionTask:
+class CropTask:
     """With a trunk among `layers`, crops are cut from pixels. Without, they are windows of cached maps."""
 
     def __init__(
-        self, layers: nn.LayerDict, shots: Sequence[Shot], cache: FeatureCache, settings: TrainSettings
+        self, layers: nn.LayerDict, shots: Sequence[Shot], cache: FeatureCache, settings: Settings
     ) -> None:
-        self.layers, self.cache, self.scale = layers, cache, settings.scale
+        self.layers, self.cache, self.settings = layers, cache, settings
         self.from_pixels = "trunk" in layers
         # A crop's activations and gradients take 200 MB, so on a processor a batch goes in pieces.
         self.largest_batch = (8 if paddle.get_device() == "cpu" else 64) if self.from_pixels else 256
         self.shots = shots_by_sample([shot for shot in shots if shot.sample.main_object is not None])
+        self.colour_shift = None
+        if self.from_pixels and settings.train.colour_shift:
+            self.colour_shift = ColourShift(
+                [each[0].sample for each in self.shots], settings.train.colour_shift
+            )
 
     def __len__(self) -> int:
         return len(self.shots)
 
-    def loss(self, indices: Sequence[int], random: np.random.Generator) -> Tensor:
-        example = self._crop if self.from_pixels else self._window
-        inputs, codes, labels = map(
-            np.array, zip(*(example(index, random) for index in indices), strict=True)
-        )
+    def loss(self, draws: Sequence[Draw]) -> Tensor:
+        examples = map_ahead(self._crop if self.from_pixels else self._window, draws)
+        inputs, codes, labels = map(np.array, zip(*examples, strict=True))
         windows = paddle.to_tensor(inputs)
         if self.from_pixels:
-            windows = self.layers.trunk(windows)[0].flatten(1)
-        return euclidean_loss(self.layers.head(windows), codes, labels)
+            with mixed_precision():
+                windows = self.layers.trunk(windows)[0].flatten(1).astype("float32")
+        head, shape = self.settings.head, (2, self.cache.extractor.base.architecture.fc_channels)
+        outputs = self.layers.head(windows, paddle.to_tensor(dropout_mask(draws, shape, head.dropout)))
+        if head.kind == "classifier":
+            return functional.cross_entropy(outputs, paddle.to_tensor(labels, "int64"))
+        return euclidean_loss(outputs, codes, labels)
 
-    def _crop(self, index: int, random: np.random.Generator) -> Example:
+    def _crop(self, draw: Draw) -> Example:
+        (index, random), scale = draw, self.settings.train.scale
         sample = self.shots[index][0].sample
         corners, labels = sample.boxes[~sample.ignored], sample.labels[~sample.ignored]
-        whole = views.scaled(sample.width, sample.height, random_scale(self.scale, random))
+        whole = views.scaled(sample.width, sample.height, random_scale(scale, random))
         view, item = augmentation.random_crop(whole, corners, random)
-        pixels = SamplePicture(sample, max(TRAINING_SIDE, *self.scale)).pixels(view)
+        pixels = SamplePicture(sample, max(TRAINING_SIDE, *scale)).pixels(view)
+        pixels = pixels + self.colour_shift.draw(random) if self.colour_shift else pixels
         return pixels, boxes.encode_in_window(view.from_image(corners[item]), _WHOLE_CROP), labels[item]
 
-    def _window(self, index: int, random: np.random.Generator) -> Example:
+    def _window(self, draw: Draw) -> Example:
+        index, random = draw
         shot = self.shots[index][random.integers(len(self.shots[index]))]
         sample, windows = shot.sample, shot.view.windows()
         corners, labels = shot.view.from_image(sample.boxes[~sample.ignored]), sample.labels[~sample.ignored]

@@ -1,0 +1,107 @@
+"""Writing the descriptors of photos, or of labelled boxes, to a NumPy file with an index."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vggloc.api.datasets import usable_dataset
+from vggloc.api.loading import models_and_settings
+from vggloc.api.predict import Failure
+from vggloc.api.predict_inputs import find_sources, path_names
+from vggloc.api.predict_options import AnyPath
+from vggloc.config import Overrides, read_changes
+from vggloc.data.formats.records import tidy
+from vggloc.data.images import read_photo
+from vggloc.data.pictures import Picture
+from vggloc.data.spreadsheet import spreadsheet_text
+from vggloc.errors import InputError
+from vggloc.files import replacing
+from vggloc.inference.descriptors import Describer
+from vggloc.inference.runtime import Runtime
+from vggloc.progress import track
+from vggloc.threads import map_or_error
+
+
+@dataclass(frozen=True)
+class Embedding:
+    descriptors: Path  # .npy, [rows, width]
+    index: Path  # .csv, a line for each row
+    failures: tuple[Failure, ...]
+
+
+@dataclass(frozen=True)
+class _Subject:
+    file: str
+    box: np.ndarray | None = None
+    label: str = ""
+
+    def cells(self) -> list[object]:
+        of_box = [] if self.box is None else [spreadsheet_text(self.label), *map(tidy, self.box)]
+        return [spreadsheet_text(self.file), *of_box]
+
+
+def embed(
+    paths: AnyPath | Iterable[AnyPath],
+    out: AnyPath = "descriptors.npy",
+    model: AnyPath | None = None,
+    recipe: AnyPath | None = None,
+    overrides: Overrides = (),
+    *,
+    boxes: bool = False,
+    device: str | None = None,
+    precision: str | None = None,
+) -> Embedding:
+    """With `boxes`, the paths are labelled data, and each object's row is its image's and then its box's."""
+    out = Path(out) if Path(out).suffix.lower() == ".npy" else Path(f"{out}.npy")
+    index = out.with_suffix(".csv")
+    if taken := next((file for file in (out, index) if file.exists()), None):
+        raise InputError(f"{taken} exists: name a new file with --out")
+    subjects = (
+        _objects(path_names(paths))
+        if boxes
+        else [_Subject(s.file) for s in find_sources(path_names(paths), None)]
+    )
+    (loaded,), settings = models_and_settings(model, recipe, overrides)
+    if loaded.description.head != "svm" and "test.mirror" not in read_changes(recipe, overrides):
+        settings = settings.model_copy(update={"mirror": True})
+    settings = settings.model_copy(update={"scales": settings.scales or loaded.description.test.scales})
+    describer = Describer(
+        loaded.base, settings, loaded.description.scale, Runtime(device, precision, len(subjects) > 1)
+    )
+
+    def describe(subject: _Subject) -> np.ndarray:
+        return describer(Picture.of(read_photo(Path(subject.file), describer.min_side)), subject.box)
+
+    failures, rows = [], [["filename", *["class", "xmin", "ymin", "xmax", "ymax"] * boxes]]
+    with replacing(out) as array_file, replacing(index) as index_file:
+        raw = index_file  # until the number of rows is known, they wait here
+        with raw.open("wb") as stream:
+            results = track(map_or_error(describe, subjects), "Describing", len(subjects))
+            for subject, result in zip(subjects, results, strict=True):
+                if isinstance(result, InputError):
+                    failures.append(Failure(subject.file, str(result)))
+                else:
+                    stream.write(result.astype(np.float32).tobytes())
+                    rows.append(list(map(str, subject.cells())))
+        if len(rows) == 1:
+            raise InputError(failures[0].error)
+        with array_file.open("wb") as stream:
+            np.save(stream, np.memmap(raw, np.float32, "r").reshape(len(rows) - 1, -1))
+        with index_file.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text:
+            csv.writer(text).writerows(rows)
+    return Embedding(out, index, tuple(failures))
+
+
+def _objects(names: list[str]) -> list[_Subject]:
+    subjects = [
+        _Subject(str(sample.path), box, dataset.classes[label].name)
+        for dataset in (usable_dataset(name, None, skip_unreadable=False) for name in names)
+        for sample in dataset.distinct_samples
+        for box, label in zip(sample.boxes, sample.labels, strict=True)
+    ]
+    if not subjects:
+        raise InputError(f"{', '.join(names)}: no boxes found")
+    return subjects

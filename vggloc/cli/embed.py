@@ -1,0 +1,35 @@
+"""`vggloc embed`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vggloc.cli import options
+from vggloc.cli.console import console
+
+
+def command(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Photos, and folders of photos.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.npy", help="FILE.csv gets the index.")] = Path(
+        "descriptors.npy"
+    ),
+    model: options.Model = None,
+    boxes: Annotated[
+        bool,
+        typer.Option("--boxes", help="PATH is labelled data: stack each box's descriptor on its image's."),
+    ] = False,
+    recipe: options.Recipe = None,
+    overrides: options.Overrides = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+) -> None:
+    """Write the paper's 4096-D descriptor of each photo."""
+    from vggloc.api.embed import embed
+
+    done = embed(paths, out, model, recipe, overrides or (), boxes=boxes, device=device, precision=precision)
+    for failure in done.failures:
+        console.print(f"error: {failure.error}")
+    print(done.descriptors, done.index, sep="\n")
+    if done.failures:
+        raise typer.Exit(2)

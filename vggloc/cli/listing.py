@@ -1,0 +1,37 @@
+"""A line for each image's guesses."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from vggloc.cli.console import console
+
+if TYPE_CHECKING:
+    from vggloc.api.predict import Failure
+    from vggloc.results import Classification
+
+
+def print_results(results: Iterable["Classification | Failure"], as_json: bool, top: int) -> None:
+    """Exits with status 2, after the last, if any image could not be read."""
+    failed = False
+    for result in (each.to_dict() for each in results):
+        if "error" in result:
+            failed = True
+            console.print(f"error: {result['error']}")
+        if as_json or "error" not in result:
+            print(json.dumps(result) if as_json else _line(result, top), flush=True)
+    if failed:
+        raise typer.Exit(2)
+
+
+def _line(result: dict[str, Any], top: int) -> str:
+    guesses = [
+        f"{guess['label']} {guess['score']:.2f}"
+        + (f" {list(map(round, guess['box']))}" if "box" in guess else "")
+        for guess in result["guesses"][:top]
+    ]
+    frame = f", frame {result['frame']}" if "frame" in result else ""
+    line = f"{result['image']}{frame}: {'; '.join(guesses) or 'no guess'}"
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
