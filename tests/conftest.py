@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,15 @@ def tiny():
         "validations": 2,
         "views": 3,
     }
+
+
+@pytest.fixture(scope="session")
+def guided_run(shapes, tiny, tmp_path_factory):
+    """A voting head that is told the class, since one of its images holds two."""
+    data = shutil.copytree(shapes, tmp_path_factory.mktemp("mixed") / "data")
+    with (data / "train.csv").open("a") as labels:
+        labels.writelines(f"train-00{number}.jpg,corner,0,0,20,20\n" for number in range(6))
+    return vggloc.train(data, data.parent / "run", None, tiny).folder
 
 
 @pytest.fixture(scope="session")

@@ -119,7 +119,7 @@ def test_a_diverging_run_stops_and_keeps_good_weights(shapes, tiny, tmp_path):
 
 def test_training_never_hands_back_less_than_its_start(shapes, tiny, tmp_path):
     start = vggloc.train(shapes, tmp_path / "start", None, tiny | {"steps": 40})
-    ruined = vggloc.train(shapes, tmp_path / "ruined", None, tiny | {"start": str(start.folder), "lr": 0.3})
+    ruined = vggloc.train(shapes, tmp_path / "ruined", None, tiny | {"start": str(start.folder), "lr": 0.08})
     assert RunFolder(ruined.folder).history()[-1]["val_mean_iou"] < start.held_out.scores["dense"].mean_iou
     assert ruined.held_out.scores["dense"].mean_iou == pytest.approx(start.held_out.scores["dense"].mean_iou)
 

@@ -47,16 +47,17 @@ RUNNERS = {"onnx": in_onnxruntime, "openvino": in_openvino, "paddle": in_paddle}
     ("run", "settings"),
     [
         ("default", {}),
-        ("default", {"mirror": True, "second_look": True}),
+        ("guided", {"mirror": True, "second_look": True}),
         ("scr-fc", {}),
         ("pcr-all", {"scales": [224, 256], "mirror": True}),
     ],
     ids=["default", "accurate", "scr", "pcr-all"],
 )
-def test_an_exported_model_predicts_what_vggloc_does(form, run, settings, tiny_runs, shapes, tmp_path):
-    file = vggloc.export(tiny_runs[run], tmp_path / "out", form, overrides=settings)
+def test_an_exported_model_predicts_what_vggloc_does(form, run, settings, tiny_runs, guided_run, shapes, tmp_path):
+    model = tiny_runs.get(run, guided_run)
+    file = vggloc.export(model, tmp_path / "out", form, overrides=settings)
     classes, exported = json.loads((file.parent / "classes.json").read_bytes()), RUNNERS[form](file)
-    localizer = vggloc.load(tiny_runs[run], overrides=settings, precision="f32")
+    localizer = vggloc.load(model, overrides=settings, precision="f32")
     for number, size in enumerate([(400, 300), (170, 330), (120, 120)]):
         image = np.array(Image.open(shapes / "images" / f"test-00{number}.jpg").resize(size))
         boxes, scores, labels = exported(image)

@@ -10,6 +10,8 @@ from vggloc.data.images import Photo
 from vggloc.data.pictures import Picture
 from vggloc.errors import InputError
 from vggloc.inference.features import Extractor
+from vggloc.inference.runtime import run_in_paddle
+from vggloc.model.assembly import head_of
 
 
 def grey(width, height):
@@ -77,3 +79,12 @@ def test_min_score_drops_the_guesses_below_it(tiny_runs, shapes):
     assert [guess.score for guess in guesses] == sorted((guess.score for guess in guesses), reverse=True)
     assert localizer.predict(file, min_score=guesses[0].score).guesses == guesses[:1]
     assert localizer.predict(file, min_score=1).guesses == ()
+
+
+def test_a_guided_head_is_right_for_any_number_of_classes_in_any_order(guided_run):
+    (network,) = vggloc.load(guided_run, precision="f32").pipeline.networks
+    reference, random = run_in_paddle(head_of(network.model)), np.random.default_rng(0)
+    for count in (5, 1, 6, 5, 1):
+        inputs = [random.random(shape, np.float32) for shape in ((1, 64, 14, 14), (1, 1, 1, 1), (count, 32))]
+        for found, expected in zip(network.head(*inputs), reference(*inputs), strict=True):
+            np.testing.assert_allclose(found, expected, atol=1e-3)

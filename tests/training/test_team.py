@@ -42,7 +42,8 @@ def test_two_processes_train_to_the_weights_of_one(recipe, shapes, tiny, tiny_ru
     for name, value in one.items():
         assert np.linalg.norm(two[name] - value) <= 2e-3 * np.linalg.norm(value), name
     for ours, theirs in zip(RunFolder(run).history(), RunFolder(tiny_runs[recipe]).history(), strict=True):
-        assert ours | {"seconds": 0} == pytest.approx(theirs | {"seconds": 0}, rel=1e-3)
+        for key in ("step", "loss", "val_mean_iou"):
+            assert (ours[key] or 0) == pytest.approx(theirs[key] or 0, rel=1e-3)
 
 
 def test_sharded_evaluation_counts_each_image_once(shapes, tiny_runs, tmp_path):

@@ -117,7 +117,8 @@ class Network:
         channels = architecture.channels
         shapes: list[list[int | None]] = [[1, 2 * channels, CELLS, CELLS], [1, 1, 1, 1]]
         shapes += [[None, channels]] * self.about.guided
-        return self._compiled("head_of", [("float32", shape) for shape in shapes])
+        # Where shapes may vary, OpenVINO gets a convolution wrong that is added to a broadcast value.
+        return self._compiled("head_of", [("float32", shape) for shape in shapes], few_shapes=True)
 
     @cached_property
     def own_trunk(self) -> Run | None:
@@ -133,7 +134,7 @@ class Network:
     def _hidden(self) -> tuple[str, list[int | None]]:
         return "float32", [None, self.about.architecture.fc_channels]
 
-    def _compiled(self, builder: str, signature: "Signature") -> Run:
+    def _compiled(self, builder: str, signature: "Signature", few_shapes: bool = False) -> Run:
         def build() -> "nn.Layer":
             from vggloc.model import assembly
 
@@ -142,7 +143,7 @@ class Network:
         about = self.about
         from_base_alone = builder != "head_of" and about.pretrained_outputs
         identity = digest(builder, about.base, about.architecture, from_base_alone or self.model.identity)
-        return self.runtime.compile(identity, build, signature)
+        return self.runtime.compile(identity, build, signature, few_shapes=few_shapes)
 
 
 def networks_of(models: Sequence[Model], runtime: Runtime) -> list[Network]:

@@ -28,6 +28,7 @@ _SPELLINGS = {"fp32": "f32", "float32": "f32", "bfloat16": "bf16", "i8": "int8",
 _DESCRIBING_MODULES = ("architecture", "assembly", "classifier", "layers", "vgg", "voting")
 _GRAPHS_CAP = 4 * 2**30
 _paddle_lock = threading.RLock()  # Paddle's modes are global
+_import_lock = threading.Lock()
 
 
 class Runtime:
@@ -54,10 +55,12 @@ class Runtime:
         build: Callable[[], "nn.Layer"],
         signature: "Signature",
         ranges: Mapping[str, float] | None = None,
+        few_shapes: bool = False,
     ) -> Run:
         """`identity` stands for all that `build` depends on. A graph that is kept needs no Paddle.
 
         `ranges` marks a trunk, whose arithmetic is worth reducing; it is empty if they are not known.
+        With `few_shapes`, each shape of the inputs is compiled by itself when it first comes up.
         """
         if self.device != "cpu":
             return run_in_paddle(build())
@@ -77,7 +80,16 @@ class Runtime:
             "ENABLE_CPU_PINNING": False,
         }
         options |= {"NUM_STREAMS": self.streams} if self.streams > 1 else {}
-        return _with_own_requests(_core().compile_model(graph, "CPU", options))
+        if not few_shapes:
+            return _with_own_requests(_core().compile_model(graph, "CPU", options))
+
+        @cache
+        def compiled_for(*shapes: tuple[int, ...]) -> Run:
+            fixed = graph.clone()
+            fixed.reshape(dict(enumerate(map(list, shapes))))
+            return _with_own_requests(_core().compile_model(fixed, "CPU", options))
+
+        return lambda *inputs: compiled_for(*(each.shape for each in inputs))(*inputs)
 
 
 def _default_device() -> str:
@@ -156,8 +168,13 @@ def _core() -> Any:
     return _openvino().Core()
 
 
-@cache
 def _openvino() -> Any:
+    with _import_lock:
+        return _import_openvino()
+
+
+@cache
+def _import_openvino() -> Any:
     # OpenVINO's model converter sends a usage event as it is imported, and the rest works without it.
     converter = "openvino.tools.ovc"
     blocked = converter not in sys.modules
@@ -168,4 +185,6 @@ def _openvino() -> Any:
     finally:
         if blocked:
             del sys.modules[converter]
+    # Two threads that hand it their first arrays at the same moment deadlock, so this one goes first.
+    openvino.Tensor(np.zeros(1, np.float32))
     return openvino

@@ -2,16 +2,19 @@
 
 import json
 import os
+import time
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
-
-import numpy as np
 
 if TYPE_CHECKING:
     from vggloc.model.framework import Tensor
 
 Item = TypeVar("Item")
+
+_SECONDS_BETWEEN_LOOKS = 0.002
+_meetings = count()
 
 
 def size() -> int:
@@ -38,30 +41,39 @@ def joined(own_share: Sequence[Any]) -> list[Any]:
 
 
 def gathered(value: Any) -> list[Any]:
-    """Each process's value, once all have got here. It travels as JSON, since Paddle would pickle it."""
+    """Each process's value, once all have got here.
+
+    It goes as JSON through the launcher's store: Paddle's own gathering uses pickle, and on processors
+    gives up on a process that is 30 seconds late.
+    """
     if size() == 1:
         return [value]
-    text = json.dumps(value).encode()
-    longest = max(length.item() for length in _all_arrays(np.array([len(text)])))
-    padded = np.frombuffer(text.ljust(longest), np.uint8).copy()
-    return [json.loads(each.tobytes()) for each in _all_arrays(padded)]
+    store, meeting = _store(), f"vggloc/{next(_meetings)}"
+    store.set(f"{meeting}/{rank()}", json.dumps(value))
+
+    def arrive(awaited: int) -> None:
+        arrivals = store.add(meeting, 1)
+        while arrivals < awaited:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            arrivals = store.add(meeting, 0)
+
+    arrive(size())
+    values = [json.loads(store.get(f"{meeting}/{each}")) for each in range(size())]
+    arrive(2 * size() if leads() else 0)  # the store lives in the leader, which must not end too soon
+    return values
 
 
 def sum_gradients(parameters: Iterable["Tensor"]) -> None:
+    from vggloc.model.framework import paddle
+
     for parameter in parameters if size() > 1 else ():
         if parameter.grad is not None:
-            _paddle().distributed.all_reduce(parameter.grad)
-
-
-def _all_arrays(array: np.ndarray) -> list[np.ndarray]:
-    tensors: list[Tensor] = []
-    _paddle().distributed.all_gather(tensors, _paddle().to_tensor(array))
-    return [tensor.numpy() for tensor in tensors]
+            paddle.distributed.all_reduce(parameter.grad)
 
 
 @cache
-def _paddle() -> Any:
+def _store() -> Any:
     from vggloc.model.framework import paddle
 
     paddle.distributed.init_parallel_env()
-    return paddle
+    return paddle.base.core.create_or_get_global_tcp_store()

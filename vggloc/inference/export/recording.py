@@ -32,6 +32,7 @@ class _Recorder(Runtime):
         build: Callable[[], nn.Layer],
         signature: Signature,
         ranges: Mapping[str, float] | None = None,
+        few_shapes: bool = False,
     ) -> Run:
         built = cache(build)
 
