@@ -81,7 +81,7 @@ def guided_run(shapes, tiny, tmp_path_factory):
     data = shutil.copytree(shapes, tmp_path_factory.mktemp("mixed") / "data")
     with (data / "train.csv").open("a") as labels:
         labels.writelines(f"train-00{number}.jpg,corner,0,0,20,20\n" for number in range(6))
-    return vggloc.train(data, data.parent / "run", None, tiny).folder
+    return vggloc.train(data, data.parent / "run", None, tiny | {"steps": 80}).folder
 
 
 @pytest.fixture(scope="session")

@@ -16,13 +16,17 @@ RELEASED = Path(__file__).parent / "format-1"
 PICTURE = np.fromfunction(lambda y, x, c: (x * (c + 1) + y * y // 50) % 256, (240, 300, 3)).astype(np.uint8)
 
 
-@pytest.mark.parametrize("kind", ["vote", "scr", "pcr-all"])
+@pytest.mark.parametrize("kind", ["vote", "scr", "pcr-all", "classifier", "svm"])
 def test_released_models_open_and_predict_as_they_did(kind):
     expected = json.loads((RELEASED / "expected.json").read_bytes())[kind]
-    guesses = vggloc.load(RELEASED / f"{kind}.safetensors", precision="f32").predict(PICTURE).guesses
+    file = RELEASED / f"{kind}.safetensors"
+    if "box" in expected[0]:
+        guesses = vggloc.load(file, precision="f32").predict(PICTURE).guesses
+    else:
+        guesses = vggloc.load_classifier(file, precision="f32").classify(PICTURE).guesses
     assert [guess.label for guess in guesses] == [each["label"] for each in expected]
     for guess, each in zip(guesses, expected, strict=True):
-        assert guess.box == pytest.approx(each["box"], abs=0.5)
+        assert guess.to_dict().get("box", []) == pytest.approx(each.get("box", []), abs=0.5)
         assert guess.score == pytest.approx(each["score"], abs=0.01)
 
 
