@@ -1,5 +1,6 @@
 """The peer: the same networks in PyTorch, on the same weights. As a script, it predicts for photos."""
 
+import json
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,9 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from vggloc.inference.merging import Candidates, consensus
+from vggloc import boxes
+from vggloc.data import views
+from vggloc.inference.merging import Candidates, consensus, greedy_merge
 from vggloc.model.pretrained import hub_file
 
 BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
@@ -20,11 +23,15 @@ FASTEST = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.flo
 HEAD = Path(__file__).parents[1] / "vggloc" / "model" / "ilsvrc.safetensors"
 
 
-def decode(path: Path) -> tuple[np.ndarray, tuple[int, int]]:
+def decode(path: Path, side: int | None = None) -> tuple[np.ndarray, tuple[int, int]]:
+    """At that shorter side, or squeezed into a square."""
     with Image.open(path) as image:
         size = image.size
-        image.draft("RGB", (224, 224))
-        return np.asarray(image.convert("RGB").resize((224, 224), Image.Resampling.BILINEAR)), size
+        view = views.scaled(*size, side) if side else views.squeezed(*size)
+        image.draft("RGB", (view.width, view.height))
+        return np.array(
+            image.convert("RGB").resize((view.width, view.height), Image.Resampling.BILINEAR)
+        ), size
 
 
 class Trunk:
@@ -119,6 +126,86 @@ class ShippedModel:
         return convolve("out", maps).flatten(2)
 
 
+class DenseNetwork:
+    """At Q = 256. The trunk takes photos one by one, as their shapes differ; the FC layers take several."""
+
+    def __init__(self, pcr: Path | None = None) -> None:
+        self.trunk = Trunk(FASTEST)
+        self.classifier = [self.trunk.layer(name) for name in ("pre_logits.fc1", "pre_logits.fc2", "head.fc")]
+        if pcr:
+            head = {name: weight.to(FASTEST) for name, weight in load_file(pcr).items()}
+            self.regressor = [
+                (head[f"head.{name}.weight"], head[f"head.{name}.bias"]) for name in ("fc6", "fc7", "box")
+            ]
+
+    def classify(self, paths: Sequence[Path], central: bool = False) -> list[tuple[list[int], None]]:
+        outputs = self._outputs(paths, [self.classifier], central=central)
+        return [(logits.mean(0).topk(5).indices.tolist(), None) for _, logits in outputs]
+
+    def embed(self, paths: Sequence[Path]) -> np.ndarray:
+        outputs = self._outputs(paths, [self.classifier[:2]], mirror=True)
+        return np.array([functional.normalize(fc7.relu().mean(0), dim=0) for _, fc7 in outputs])
+
+    def localize(self, paths: Sequence[Path], threshold: float) -> list[tuple[list[int], list[np.ndarray]]]:
+        results = []
+        for size, logits, codes in self._outputs(paths, [self.classifier, self.regressor]):
+            view, labels, found = views.scaled(*size, 256), logits.mean(0).topk(5).indices.tolist(), []
+            codes, ratings = codes.view(len(codes), -1, 4).numpy(), logits.softmax(1).numpy()
+            for label in labels:
+                corners = view.to_image(boxes.decode_from_window(codes[:, label], view.windows()))
+                found.append(greedy_merge(boxes.clip(corners, *size), ratings[:, label], threshold)[0][0])
+            results.append((labels, found))
+        return results
+
+    def _outputs(
+        self, paths: Sequence[Path], heads: list, mirror: bool = False, central: bool = False
+    ) -> list:
+        results = []
+        with ThreadPoolExecutor(1) as pool, torch.inference_mode():
+            decoded = pool.map(lambda path: decode(path, 256), paths)
+            for start in range(0, len(paths), 8):
+                photos, sizes = zip(*(next(decoded) for _ in paths[start : start + 8]), strict=True)
+                windows = [self._windows(pixels, mirror, central) for pixels in photos]
+                outputs = [
+                    self._dense(torch.cat(windows), head).split(list(map(len, windows))) for head in heads
+                ]
+                results += zip(sizes, *outputs, strict=True)
+        return results
+
+    def _windows(self, pixels: np.ndarray, mirror: bool, central: bool) -> torch.Tensor:
+        if central:
+            top, left = ((side - 224) // 2 for side in pixels.shape[:2])
+            pixels = pixels[top : top + 224, left : left + 224]
+        pool5 = self.trunk(np.stack([pixels, pixels[:, ::-1]][: 1 + mirror]))[2]
+        return pool5.unfold(2, 7, 1).unfold(3, 7, 1).permute(0, 2, 3, 1, 4, 5).reshape(-1, 512 * 49)
+
+    def _dense(self, rows: torch.Tensor, layers: list) -> torch.Tensor:
+        for weight, bias in layers:
+            outputs = functional.linear(rows, weight.flatten(1), bias)
+            rows = outputs.relu()
+        return outputs.float()
+
+
+class PcrTraining:
+    """All layers, in float32, with the paper's optimizer and dropout."""
+
+    def __init__(self, classes: int) -> None:
+        self.trunk = Trunk(torch.float32)
+        self.box = torch.nn.Linear(4096, 4 * classes)
+        weights = [each.requires_grad_() for name, each in self.trunk.weights.items() if "head" not in name]
+        self.optimizer = torch.optim.SGD(
+            [*weights, *self.box.parameters()], 1e-5, 0.9, weight_decay=5e-4, fused=True
+        )
+
+    def step(self, paths: Sequence[Path]) -> None:
+        rows = self.trunk(np.stack([decode(path, 256)[0][:224, :224] for path in paths]))[2].flatten(1)
+        for weight, bias in map(self.trunk.layer, ("pre_logits.fc1", "pre_logits.fc2")):
+            rows = functional.dropout(functional.linear(rows, weight.flatten(1), bias).relu())
+        self.box(rows)[:, :4].square().sum(1).mean().backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+
 if __name__ == "__main__":
     for labels, found in ShippedModel().predict([Path(name) for name in sys.argv[1:]]):
-        print(labels, [box.round().tolist() for box in found])
+        print(json.dumps([labels, np.array(found).tolist()]))

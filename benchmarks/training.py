@@ -50,7 +50,7 @@ parser.add_argument("--keep", type=Path, help="a new folder for the run and its 
 arguments = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
     folder = arguments.keep or Path(scratch)
-    ours, memory = measure(
+    ours, memory, _ = measure(
         *VGGLOC, "train", arguments.data, "--out", folder / "run", VGGLOC_CACHE=folder / "cache"
     )
     theirs = EPOCHS * tutorial_epoch(arguments.data)

@@ -18,7 +18,8 @@ from vggloc.model.saved import load_model
 # Forked from one parent that has imported everything, so that twenty lives cost little.
 LIVES = """
 import os, signal, sys, threading
-import vggloc, vggloc.api.train, vggloc.training.box_trainer, vggloc.training.class_trainer, sklearn.linear_model
+import vggloc, vggloc.api.train, vggloc.training.box_trainer, vggloc.training.class_trainer
+import sklearn.linear_model
 from vggloc.model import saved
 from vggloc.training import loop
 
@@ -57,7 +58,11 @@ def test_twenty_kills_lose_nothing(shapes, tiny, tmp_path):
     command = [sys.executable, "-c", LIVES, shapes, *(f"{key}={value}" for key, value in settings.items())]
     draw, run = random.Random(0), tmp_path / "killed"
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
     ) as parent:
 
         def live(out, steps=-1, seconds=0, writes=-1):
@@ -89,7 +94,13 @@ def test_a_full_disk_keeps_the_last_checkpoint(shapes, tiny, tmp_path, cli, monk
             raise OSError(errno.ENOSPC, "No space left on device", str(path))
         real(arrays, path, metadata)
 
-    command = ("train", shapes, "--out", tmp_path / "run", *(f"-o{key}={value}" for key, value in tiny.items()))
+    command = (
+        "train",
+        shapes,
+        "--out",
+        tmp_path / "run",
+        *(f"-o{key}={value}" for key, value in tiny.items()),
+    )
     with monkeypatch.context() as patch:
         patch.setattr(saved, "save_file", save)
         status, _, message = cli(*command)

@@ -53,7 +53,9 @@ RUNNERS = {"onnx": in_onnxruntime, "openvino": in_openvino, "paddle": in_paddle}
     ],
     ids=["default", "accurate", "scr", "pcr-all"],
 )
-def test_an_exported_model_predicts_what_vggloc_does(form, run, settings, tiny_runs, guided_run, shapes, tmp_path):
+def test_an_exported_model_predicts_what_vggloc_does(
+    form, run, settings, tiny_runs, guided_run, shapes, tmp_path
+):
     model = tiny_runs.get(run, guided_run)
     file = vggloc.export(model, tmp_path / "out", form, overrides=settings)
     classes, exported = json.loads((file.parent / "classes.json").read_bytes()), RUNNERS[form](file)

@@ -1,0 +1,59 @@
+"""Seconds for a step of all-layer PCR training: `step.py vggloc|torch|installed DATA`.
+
+`installed` is our own step, with Paddle's threads, MKL and memory left as they come.
+"""
+
+import itertools
+import os
+import sys
+import time
+
+import numpy as np
+
+from vggloc.config import load_settings
+from vggloc.data.loading import load_dataset
+from vggloc.data.splits import training_samples
+
+BATCH = 8
+side, data = sys.argv[1:]
+dataset = load_dataset(data)
+samples = training_samples(dataset)[:BATCH]
+
+if side == "torch":
+    from peer import PcrTraining
+
+    training = PcrTraining(len(dataset.classes))
+
+    def step() -> None:
+        training.step([sample.path for sample in samples])
+else:
+    if side == "installed":
+        import paddle  # noqa: F401
+
+        os.environ["MKL_DEBUG_CPU_TYPE"] = "0"
+    from pathlib import Path
+
+    from vggloc.inference.runtime import Runtime
+    from vggloc.training import box_trainer, trainer
+    from vggloc.training.plan import Budget
+    from vggloc.training.run_folder import RunFolder
+
+    if side == "installed":
+        trainer.keep_freed_memory = lambda: None
+    settings, lesson = (
+        load_settings("pcr-all", {"batch_size": BATCH}),
+        trainer.Lesson(dataset.classes, samples, []),
+    )
+    loop = box_trainer.BoxTrainer(
+        settings, lesson, RunFolder(Path("unused")), Runtime("cpu"), Budget(None)
+    ).loop
+
+    def step() -> None:
+        loop._step(1e-5)
+
+
+moments = []
+for _ in range(2 if side == "installed" else 4):
+    step()
+    moments.append(time.perf_counter())
+print(np.median([later - earlier for earlier, later in itertools.pairwise(moments)]))

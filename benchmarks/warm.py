@@ -1,0 +1,65 @@
+"""One side of one row of speed.py, in a process of its own: `warm.py SIDE WORK MODEL FILE...`.
+
+Prints the seconds that the work takes once loaded, and each photo's five classes and boxes.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import vggloc
+from vggloc.model.saved import load_model
+
+side, work, model, *names = sys.argv[1:]
+paths = [Path(name) for name in names]
+
+
+def our_work() -> Callable[[list[Path]], list | None]:
+    index_of = {category.id: index for index, category in enumerate(load_model(None).description.classes)}
+
+    def answers(results: list) -> list:
+        return [
+            ([index_of[g.class_id] for g in each.guesses], [getattr(g, "box", None) for g in each.guesses])
+            for each in results
+        ]
+
+    def embed(files: list[Path]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            vggloc.embed(files, Path(folder, "descriptors.npy"))
+
+    if work == "embed":  # which loads its model each time
+        return embed
+    if work in ("dense", "central"):
+        classifier = vggloc.load_classifier(overrides={"method": work})
+        return lambda files: answers(classifier.classify_many(files))
+    localizer = vggloc.load(model if work == "localize" else None)
+    return lambda files: answers(
+        map(localizer.predict, files) if work == "singly" else localizer.predict_many(files)
+    )
+
+
+def their_work() -> Callable[[list[Path]], list | None]:
+    import peer
+
+    if work in ("many", "singly"):
+        shipped = peer.ShippedModel()
+        return lambda files: shipped.predict(files, 1 if work == "singly" else 8)
+    network = peer.DenseNetwork(Path(model) if work == "localize" else None)
+    if work == "localize":
+        threshold = load_model(model).description.test.merge_threshold
+        return lambda files: network.localize(files, threshold)
+    if work == "embed":
+        return lambda files: network.embed(files).any() and None
+    return lambda files: network.classify(files, central=work == "central")
+
+
+run = our_work() if side == "vggloc" else their_work()
+run(paths[:8])
+began = time.perf_counter()
+result = run(paths)
+print(json.dumps([time.perf_counter() - began, result], default=np.ndarray.tolist))
