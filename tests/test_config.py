@@ -60,7 +60,7 @@ def test_a_users_recipe_extends_ours(tmp_path):
         ("lr=.nan", "train.lr=nan"),
         ("scale=100", "train.scale"),
         ("head=box", "head.kind='box'"),
-        ("layers=all", "needs head.kind scr or pcr"),
+        ("layers=all", "needs head.kind scr, pcr"),
         ("lr", "key=value"),
     ],
 )
@@ -77,3 +77,8 @@ def test_a_recipe_that_extends_itself_is_refused(tmp_path):
 
 def test_no_two_sections_share_a_key():
     assert len({key.split(".")[1] for key in KEYS}) == len(KEYS)
+
+
+def test_a_section_may_be_left_empty(tmp_path):
+    (tmp_path / "mine.yaml").write_text("train:\n  lr: 1e-3\ntest:\n")
+    assert load_settings(tmp_path / "mine.yaml").train.lr == 0.001

@@ -212,7 +212,7 @@ def _flattened(content: Mapping[Any, object], origin: str, prefix: str = "") -> 
     for key, value in content.items():
         if isinstance(value, Mapping):
             changes |= _flattened(value, origin, f"{prefix}{key}.")
-        else:
+        elif prefix or value is not None or key not in Settings.model_fields:  # a section may be empty
             changes[_full_key(f"{prefix}{key}", origin)] = value
     return changes
 

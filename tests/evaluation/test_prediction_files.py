@@ -8,6 +8,7 @@ from vggloc.errors import InputError
 from vggloc.evaluation.coco_ap import coco_ap
 from vggloc.evaluation.foreign_ids import ForeignIds
 from vggloc.evaluation.prediction_files import read_outcomes
+from vggloc.evaluation.prediction_forms import read_entries
 from vggloc.report import result_files
 from vggloc.results import Category, Guess, Prediction
 
@@ -153,3 +154,12 @@ def test_real_coco_labels_given_as_results_are_perfect(shared_data, tmp_path):
     outcomes = read_outcomes(tmp_path / "results.json", samples, dataset.classes, labels)
     assert sum(len(outcome.guesses) for outcome in outcomes) == 273
     assert coco_ap(outcomes, dataset.classes)["AP75"] == pytest.approx(1)
+
+
+def test_predictions_take_the_columns_of_labels_and_need_a_class(tmp_path):
+    file = tmp_path / "guesses.csv"
+    file.write_text("Image;Label;x;y;w;h;Confidence\n;;px;px;px;px;\na.jpg;cat;1;2;10;20;0,5\n")
+    assert read_entries(file)["a.jpg"].claims == [("cat", "cat", 0.5, (1, 2, 11, 22))]
+    file.write_text("filename,class,xmin,ymin,xmax,ymax\na.jpg,,1,2,3,4\n")
+    with pytest.raises(InputError, match="guesses.csv: line 2: .*class"):
+        read_entries(file)

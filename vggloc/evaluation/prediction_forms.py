@@ -8,18 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vggloc.boxes import Box
-from vggloc.data.formats import ilsvrc
-from vggloc.data.formats.records import box_from_corner_and_size, box_from_corners
+from vggloc.data.formats import csv_boxes, ilsvrc
+from vggloc.data.formats.records import box_from_corner_and_size, box_from_corners, class_name
 from vggloc.data.json_files import member, read_json
 from vggloc.data.spreadsheet import plain_text
 from vggloc.data.tables import Table, open_table
 from vggloc.data.text import blaming, number, open_text
 from vggloc.errors import InputError
 
-_IMAGE = ("filename", "image", "file", "path", "imageid")
-_CLASS = ("class", "label", "classname", "category", "name", "classid")
 _SCORE = ("score", "confidence", "conf", "probability")
-_CORNERS = (("xmin", "ymin", "xmax", "ymax"), ("x0", "y0", "x1", "y1"), ("x1", "y1", "x2", "y2"))
 _FORMS = "JSON lines, COCO results, CSV with filename,class,xmin,ymin,xmax,ymax, or an ILSVRC submission"
 
 
@@ -56,7 +53,7 @@ def read_entries(file: Path) -> Entries:
         return _coco_results(file)
     if start == "{":
         return _by_line(file, _add_json_line)
-    with open_table(file, lambda header: _is_kaggle(header) or bool(_corner_columns(header))) as table:
+    with open_table(file, lambda header: _is_kaggle(header) or csv_boxes.is_header(header)) as table:
         if table is not None:
             return _kaggle(table) if _is_kaggle(table.header) else _rows(table)
     return _by_line(file, _add_kit_line)
@@ -121,26 +118,17 @@ def _kaggle(table: Table) -> Entries:
     return {plain_text(row[image]): _submitted(plain_text(row[guesses]).split()) for row in table}
 
 
-def _corner_columns(header: list[str]) -> list[int]:
-    return next(
-        ([header.index(name) for name in names] for names in _CORNERS if set(names) <= set(header)), []
-    )
-
-
 def _rows(table: Table) -> Entries:
-    image, label, score, width, height = (
-        table.column(*names) for names in (_IMAGE, _CLASS, _SCORE, ["width"], ["height"])
-    )
-    if image is None or label is None:
-        raise ValueError("the header needs the columns filename and class")
-    corners = _corner_columns(table.header)
+    columns, score = csv_boxes.Columns(table), table.column(*_SCORE)
+    if columns.label is None:
+        raise ValueError("the header needs a column for the class")
     entries: Entries = defaultdict(Entry)
-    for row in table:
-        entry = entries[plain_text(row[image])]
-        if width is not None and height is not None and row[width]:
-            entry.size = table.number(row[width]), table.number(row[height])
-        if row[label] or any(row[corner] for corner in corners):
-            box = box_from_corners([table.number(row[corner]) for corner in corners])
-            name = plain_text(row[label])
+    for row in (row for row in table if not columns.is_remark(row)):
+        entry, size = entries[plain_text(row[columns.image])], columns.size(row)
+        entry.size = size if size and min(size) else entry.size
+        name, box = class_name(plain_text(row[columns.label])), columns.box(row)
+        if bool(name) != bool(box):
+            raise ValueError("a guess needs both a class and a box")
+        if box:
             entry.claims.append(Claim(name, name, 1.0 if score is None else number(row[score]), box))
     return entries

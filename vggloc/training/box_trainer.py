@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from vggloc import boxes
 from vggloc.config import TestSettings
 from vggloc.data.dataset import Sample
+from vggloc.data.pictures import SamplePicture
+from vggloc.evaluation.outcomes import Outcome
 from vggloc.inference import team
 from vggloc.inference.network import Network
-from vggloc.inference.pipeline import Pipeline
+from vggloc.inference.pipeline import Answer, Pipeline
 from vggloc.inference.protocols import run_protocol
 from vggloc.model.layers import set_weights, weights_of
 from vggloc.model.saved import Description, Model, checksum, load_model
@@ -38,9 +41,9 @@ class BoxTrainer(Trainer):
         if test.merge == "greedy" and test.merge_threshold is None:
             test = test.model_copy(update={"merge_threshold": calibration.fit_merge_threshold(results)})
             self._amend(test=test)
-            results = self._results(test, self.held_out)
-        self._fit_scores(test, results)
         pipeline = Pipeline([self.network], test)
+        results = [_merged_anew(pipeline, *each) for each in results]
+        self._fit_scores(test, results)
         results = [
             (replace(outcome, guesses=pipeline.guesses(answer)), answer) for outcome, answer in results
         ]
@@ -73,7 +76,10 @@ class BoxTrainer(Trainer):
 
     def _validate(self) -> Validation:
         with_object = [sample for sample in self.held_out if sample.main_object is not None]
-        results = self._results(self.settings.test, team.share(with_object))
+        test = self.settings.test
+        if self.settings.head.kind != "vote":  # one view is enough to tell better weights from worse
+            test = test.model_copy(update={"scales": test.scales[:1], "mirror": False})
+        results = self._results(test, team.share(with_object))
         ious = [calibration.true_class_iou(np.array(each.true_class_box), each.sample) for each, _ in results]
         every = np.array(team.joined(ious))
         return {"val_mean_iou": every, "val_accuracy_50": every > 0.5, "val_accuracy_75": every > 0.75}
@@ -94,3 +100,11 @@ class BoxTrainer(Trainer):
     def _amend(self, **changes: object) -> None:
         self.model = replace(self.model, description=self.model.description.model_copy(update=changes))
         self.network.about = self.model.description
+
+
+def _merged_anew(pipeline: Pipeline, outcome: Outcome, answer: Answer) -> tuple[Outcome, Answer]:
+    """The same candidates, by the pipeline's own threshold."""
+    picture, label = SamplePicture(outcome.sample), outcome.sample.main_label
+    findings = {each: pipeline.merged(picture, found.candidates) for each, found in answer.findings.items()}
+    box = boxes.as_box(findings[answer.ranking[0] if label is None else label].box)
+    return replace(outcome, true_class_box=box), replace(answer, findings=findings)

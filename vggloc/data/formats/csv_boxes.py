@@ -69,30 +69,52 @@ def _box_form(header: list[str]) -> BoxForm | None:
     return None
 
 
+class Columns:
+    """Where each thing stands in a table whose header `is_header`."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.to_box, side_names = _box_form(table.header) or (box_from_corners, [])
+        self.sides = [table.column(name) or 0 for name in side_names]
+        self.image = table.column(*_NAMES["image"]) or 0
+        taken = {table.header[self.image], *side_names}
+        self.label, self.width, self.height, self.ignored, self.split = (
+            table.column(*(name for name in _NAMES[column] if name not in taken))
+            for column in ("class", "width", "height", "ignored", "split")
+        )
+
+    def box(self, row: list[str]) -> Box | None:
+        cells = [row[side] for side in self.sides]
+        return self.to_box([self.table.number(cell) for cell in cells]) if any(cells) else None
+
+    def size(self, row: list[str]) -> tuple[float, float] | None:
+        if self.width is None or self.height is None:
+            return None
+        try:
+            return self.table.number(row[self.width]), self.table.number(row[self.height])
+        except ValueError:
+            return 0, 0
+
+    def is_remark(self, row: list[str]) -> bool:
+        """Or a line of units."""
+        return not row[self.image] and not any(c.isdigit() for side in self.sides for c in row[side])
+
+
 def read(table: Table) -> Labels:
-    to_box, side_names = _box_form(table.header) or (box_from_corners, [])
-    sides = [table.column(name) or 0 for name in side_names]
-    image = table.column(*_NAMES["image"]) or 0
-    taken = {table.header[image], *side_names}
-    label, width, height, ignored, split = (
-        table.column(*(name for name in _NAMES[column] if name not in taken))
-        for column in ("class", "width", "height", "ignored", "split")
-    )
+    columns = Columns(table)
+    label, ignored, split = columns.label, columns.ignored, columns.split
     images: dict[tuple[str, str], Annotation] = {}
     for row in table:
-        key = plain_text(row[image]), "" if split is None else plain_text(row[split])
-        cells = [row[side] for side in sides]
+        key = plain_text(row[columns.image]), "" if split is None else plain_text(row[split])
         if not key[0]:
-            if not any(character.isdigit() for character in "".join(cells)):  # units, or a remark
+            if columns.is_remark(row):
                 continue
             raise ValueError("the row names no image")
         if key not in images:
-            size = None if width is None or height is None else _size(table, row[width], row[height])
-            images[key] = Annotation(table.file, key[0], [], size, key[1])
+            images[key] = Annotation(table.file, key[0], [], columns.size(row), key[1])
         name = ONLY_CLASS if label is None else class_name(plain_text(row[label]))
         # A row with neither class nor box says that the image holds no object.
-        if any(cells) or (name and label is not None):
-            box = to_box([table.number(cell) for cell in cells]) if any(cells) else None
+        if (box := columns.box(row)) or (name and label is not None):
             images[key].shapes.append(Shape(name, box, ignored is not None and is_true(row[ignored])))
 
     labels = Labels("csv", list(images.values()))
@@ -104,13 +126,6 @@ def read(table: Table) -> Labels:
         for annotation in labels.annotations:
             annotation.fractions = True
     return labels
-
-
-def _size(table: Table, width: str, height: str) -> tuple[float, float]:
-    try:
-        return table.number(width), table.number(height)
-    except ValueError:
-        return 0, 0
 
 
 def _holds_fractions(annotations: list[Annotation]) -> bool:
