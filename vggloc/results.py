@@ -6,6 +6,7 @@ from typing import Any
 
 from vggloc.boxes import Box
 
+MAX_GUESSES = 5
 ClassId = str | int
 WORDNET_ID = re.compile(r"n\d{8}")
 

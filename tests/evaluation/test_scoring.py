@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from vggloc.errors import InputError
 from vggloc.evaluation.evaluation import Evaluation
 from vggloc.evaluation.outcomes import Outcome
-from vggloc.evaluation.scoring import guess_is_right, score
+from vggloc.evaluation.scoring import score
 from vggloc.evaluation.statistics import auroc, wilson_interval
 from vggloc.evaluation.verdicts import Kind, judge
 from vggloc.results import Category, Guess
@@ -61,6 +61,10 @@ def test_the_dense_protocol(sample):
         ("dog", 2),
         (None, 1),
     }
+
+
+def guess_is_right(guess, image, classes):
+    return judge([Outcome(image, None, (guess,))], classes)[0].top1
 
 
 def test_any_instance_of_the_largest_objects_class_will_do(sample):

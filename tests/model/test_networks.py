@@ -11,6 +11,7 @@ from vggloc.model.pretrained import random_base
 from vggloc.model.summary import summarize
 from vggloc.model.vgg import Fc6, Regressor, Trunk
 from vggloc.model.voting import VotingHead
+from vggloc.model.winograd import pool5_of
 
 NARROW = Architecture("D", narrowing=16)
 
@@ -128,3 +129,17 @@ def test_the_fast_runtime_computes_what_paddle_does(build, inputs, request):
     fast = Runtime("cpu", "f32").compile(request.node.name, lambda: layer, signature)
     for found, expected in zip(fast(*inputs), run_in_paddle(layer)(*inputs), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize(("configuration", "bias"), [("A", False), ("A-LRN", True), ("C", True), ("E", True)])
+def test_winograds_method_gives_paddles_outputs_and_gradients(configuration, bias):
+    trunk = randomized(Trunk(Architecture(configuration, bias, narrowing=8)))
+    images = paddle.to_tensor(np.random.default_rng(0).integers(0, 256, (2, 70, 101, 3), np.uint8))
+
+    def values(pool5):
+        trunk.clear_gradients(set_to_zero=False)
+        (pool5 * pool5).sum().backward()
+        return [pool5.numpy(), *(parameter.grad.numpy() for parameter in trunk.parameters())]
+
+    for found, expected in zip(values(pool5_of(trunk, images)), values(trunk(images)[0]), strict=True):
+        assert np.linalg.norm(found - expected) < 5e-3 * np.linalg.norm(expected)

@@ -9,21 +9,19 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
+from vggloc.cli import options
 from vggloc.errors import InputError
 
 if TYPE_CHECKING:
     from vggloc.api.check import DataCheck
 
-Data = Annotated[Path, typer.Argument(help="A folder, a label file or a YAML layout.", show_default=False)]
-Images = Annotated[Path | None, typer.Option(help="The images' folder, if it is not near the labels.")]
-
 FILES_PER_KIND = 20
 
 
 def command(
-    data: Data,
-    images: Images = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    data: options.Data,
+    images: options.Images = None,
+    as_json: options.Json = False,
     sheet: Annotated[Path | None, typer.Option(help="Draw the labels, as read, into this picture.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Do not decode the images to find copies.")] = False,
     show_all: Annotated[

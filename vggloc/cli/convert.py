@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from vggloc.cli.check import Data, Images
+from vggloc.cli import options
 from vggloc.cli.console import console
 
 
 def command(
-    data: Data,
+    data: options.Data,
     to: Annotated[str, typer.Option(metavar="FORMAT", help="voc, coco, yolo or csv.")],
     out: Annotated[Path, typer.Option(help="A new folder; or a new .json file for coco, .csv file for csv.")],
-    images: Images = None,
+    images: options.Images = None,
     copy_images: Annotated[
         bool, typer.Option("--copy-images", help="Copy the images into the folder.")
     ] = False,

@@ -11,7 +11,7 @@ from vggloc.cli.console import console
 
 
 def command(
-    data: options.Data = None,
+    data: options.OptionalData = None,
     model: options.Models = None,
     split: options.Split = None,
     protocol: Annotated[

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-Data = Annotated[Path | None, typer.Argument(metavar="DATA", help="A folder, a label file or a YAML layout.")]
+_DATA = typer.Argument(metavar="DATA", help="A folder, a label file or a YAML layout.")
+Data = Annotated[Path, _DATA]
+OptionalData = Annotated[Path | None, _DATA]
 Images = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The images, if they are not near the labels.")
 ]

@@ -13,7 +13,7 @@ _DEMO_TIME_LIMIT = "8m"
 
 def command(
     context: typer.Context,
-    data: options.Data = None,
+    data: options.OptionalData = None,
     out: Annotated[
         Path | None, typer.Option(metavar="RUN", help="A new folder. Otherwise one in runs/.")
     ] = None,

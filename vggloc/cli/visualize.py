@@ -9,7 +9,7 @@ from vggloc.cli import options
 
 
 def command(
-    data: options.Data = None,
+    data: options.OptionalData = None,
     model: options.Models = None,
     split: options.Split = None,
     out: Annotated[

@@ -71,10 +71,6 @@ def training_samples(dataset: Dataset) -> list[Sample]:
     return dataset.splits[name]
 
 
-def validation_samples(dataset: Dataset) -> list[Sample]:
-    return dataset.splits.get("val", [])
-
-
 def scoring_split(dataset: Dataset, name: str | None) -> tuple[str, list[Sample]]:
     """The split of that name; by default test, else val, else whatever the data has."""
     if name is None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vggloc.data.dataset import Sample
-from vggloc.data.formats.records import distinct_names
+from vggloc.data.formats.records import are_fractions, distinct_names
 from vggloc.errors import InputError
 from vggloc.evaluation.blacklist import validation_number
 from vggloc.evaluation.foreign_ids import ForeignIds, class_token, read_ids
@@ -16,7 +16,6 @@ from vggloc.results import WORDNET_ID, Category, Guess
 
 logger = logging.getLogger(__name__)
 
-MAX_FRACTION = 1.5
 ILSVRC_VALIDATION_IMAGES = 50_000
 
 
@@ -28,11 +27,7 @@ def read_outcomes(
     `ids` is the COCO annotation file, or the kit's map_clsloc.txt, whose numbers the predictions use.
     """
     entries, foreign = read_entries(path), read_ids(ids)
-    if (
-        0
-        < max((max(claim.box) for entry in entries.values() for claim in entry.claims), default=0)
-        <= MAX_FRACTION
-    ):
+    if are_fractions(claim.box for entry in entries.values() for claim in entry.claims):
         raise InputError(f"{path}: the boxes are fractions of the image, and must be pixels")
     found = _entry_of_each(entries, samples, foreign, path)
     missing = sum(entry is None for entry in found)

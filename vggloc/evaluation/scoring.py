@@ -11,10 +11,8 @@ from numpy.typing import ArrayLike
 from vggloc.errors import InputError
 from vggloc.evaluation.outcomes import Outcome
 from vggloc.evaluation.statistics import Interval, auroc, wilson_interval
-from vggloc.evaluation.verdicts import Kind, Verdict, best_ious, guess_is_right, judge, passes
+from vggloc.evaluation.verdicts import Kind, Verdict, best_ious, judge, passes
 from vggloc.results import Category
-
-__all__ = ["THRESHOLDS", "ClassScores", "Confusion", "Scores", "guess_is_right", "score"]
 
 THRESHOLDS = tuple(step / 20 for step in range(1, 20))
 

@@ -10,9 +10,8 @@ from vggloc import boxes
 from vggloc.boxes import Box
 from vggloc.data.dataset import Sample
 from vggloc.evaluation.outcomes import Outcome
-from vggloc.results import Category, Guess
+from vggloc.results import MAX_GUESSES, Category
 
-MAX_GUESSES = 5
 MOSTLY_INSIDE = 0.8
 LEAST_LOOSE_IOU = 0.1
 NO_BOX = (0.0, 0.0, -1.0, -1.0)  # empty under the kit's inclusive widths too
@@ -100,14 +99,6 @@ def judge(outcomes: Sequence[Outcome], classes: Sequence[Category], kit_rule: bo
         iou = None if excuses[0] else overlaps[0]
         verdicts.append(Verdict(outcome, label, iou, overlaps[answer], top1, top5, kind))
     return verdicts
-
-
-def guess_is_right(guess: Guess, sample: Sample, classes: Sequence[Category]) -> bool:
-    """Whether the guess names the image's true class, with IoU > 0.5 on an instance of it."""
-    label = sample.main_label
-    if label is None or guess.category.key != classes[label].key:
-        return False
-    return bool(passes(boxes.iou(guess.box, sample.boxes_of(label)), 0.5, kit_rule=False).any())
 
 
 def _any_right(hits: list[bool], excuses: list[bool]) -> bool | None:

@@ -14,11 +14,10 @@ from vggloc.data.views import View
 from vggloc.errors import InputError
 from vggloc.inference.descriptors import Describer
 from vggloc.inference.network import Network, networks_of
-from vggloc.inference.pipeline import MAX_GUESSES
 from vggloc.inference.runtime import Runtime
 from vggloc.inference.scores import softmax, tempered
 from vggloc.model.saved import Model
-from vggloc.results import ClassGuess, Classification
+from vggloc.results import MAX_GUESSES, ClassGuess, Classification
 from vggloc.threads import map_or_error
 
 _SVM_SHARPNESS = 4.0  # a score on the margin is then 98%

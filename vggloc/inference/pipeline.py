@@ -15,9 +15,8 @@ from vggloc.inference import merging
 from vggloc.inference.merging import Candidates
 from vggloc.inference.network import Look, Network
 from vggloc.inference.scores import box_evidence, guess_scores
-from vggloc.results import Guess
+from vggloc.results import MAX_GUESSES, Guess
 
-MAX_GUESSES = 5
 _SAME_OBJECT_IOU = 0.5
 _CLOSE_UP_SHARE = 0.7  # of their weight, the whole views give up this much
 

@@ -12,6 +12,7 @@ from vggloc.data.pictures import TRAINING_SIDE, SamplePicture
 from vggloc.inference.feature_cache import FeatureCache
 from vggloc.inference.features import windows_of
 from vggloc.model.framework import Tensor, functional, mixed_precision, nn, paddle
+from vggloc.model.winograd import pool5_of
 from vggloc.threads import map_ahead
 from vggloc.training.loop import Draw, dropout_mask
 from vggloc.training.shots import Shot, random_scale, shots_by_sample
@@ -36,7 +37,7 @@ class CropTask:
     ) -> None:
         self.layers, self.cache, self.settings = layers, cache, settings
         self.from_pixels = "trunk" in layers
-        # A crop's activations and gradients take 200 MB, so on a processor a batch goes in pieces.
+        # A crop's activations and gradients take 300 MB, so on a processor a batch goes in pieces.
         self.largest_batch = (8 if paddle.get_device() == "cpu" else 64) if self.from_pixels else 256
         self.shots = shots_by_sample([shot for shot in shots if shot.sample.main_object is not None])
         self.colour_shift = None
@@ -54,7 +55,7 @@ class CropTask:
         windows = paddle.to_tensor(inputs)
         if self.from_pixels:
             with mixed_precision():
-                windows = self.layers.trunk(windows)[0].flatten(1).astype("float32")
+                windows = pool5_of(self.layers.trunk, windows).flatten(1).astype("float32")
         head, shape = self.settings.head, (2, self.cache.extractor.base.architecture.fc_channels)
         outputs = self.layers.head(windows, paddle.to_tensor(dropout_mask(draws, shape, head.dropout)))
         if head.kind == "classifier":

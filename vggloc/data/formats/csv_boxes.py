@@ -13,6 +13,7 @@ from vggloc.data.formats.records import (
     Entry,
     Labels,
     Shape,
+    are_fractions,
     box_from_centre_and_size,
     box_from_corner_and_size,
     box_from_corners,
@@ -52,7 +53,6 @@ _BOX_FORMS = (
     (box_from_centre_and_size, ("centre x", "centre y", "box width", "box height")),
     (box_from_corner_and_size, ("left", "top", "box width", "box height")),
 )
-_MAX_FRACTION = 1.5
 
 BoxForm = tuple[Callable[[Sequence[object]], Box], list[str]]
 
@@ -121,16 +121,11 @@ def read(table: Table) -> Labels:
     if label is None:
         detail = f"no column is called class or label, so every box is an {ONLY_CLASS!r}"
         labels.problems.append(Problem(problems.UNNAMED_CLASSES, table.file, detail))
-    if _holds_fractions(labels.annotations):
+    if are_fractions(shape.box for each in labels.annotations for shape in each.shapes if shape.box):
         labels.problems.append(Problem(problems.FRACTIONS, table.file))
         for annotation in labels.annotations:
             annotation.fractions = True
     return labels
-
-
-def _holds_fractions(annotations: list[Annotation]) -> bool:
-    boxes = (shape.box for annotation in annotations for shape in annotation.shapes if shape.box)
-    return 0 < max(map(max, boxes), default=0) <= _MAX_FRACTION
 
 
 def text(entries: Sequence[Entry], classes: Sequence[Category]) -> str:

@@ -1,7 +1,7 @@
 """What readers give and writers take. Readers only transcribe: nothing here is checked or repaired yet."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -100,6 +100,11 @@ def class_name(text: str) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise ValueError(f"the class name {name!r:.60} holds a control character")
     return name
+
+
+def are_fractions(boxes: Iterable[Box]) -> bool:
+    """Of the image's sides, with room for some overhang. No real boxes in pixels are all so small."""
+    return 0 < max(map(max, boxes), default=0) <= 1.5
 
 
 def stated_size(width: object, height: object) -> tuple[float, float]:
