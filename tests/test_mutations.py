@@ -41,7 +41,8 @@ def read_weights(file):
 
 SAMPLES = {
     "recipe.yaml": (
-        b"extends: pcr-quick\nnetwork: {configuration: A}\ntrain:\n  lr: 1e-3\n  scale: [224, 352]\n  time_limit: 1.5m\n",
+        b"extends: pcr-quick\nnetwork: {configuration: A}\n"
+        b"train:\n  lr: 1e-3\n  scale: [224, 352]\n  time_limit: 1.5m\n",
         load_settings,
     ),
     "vgg.safetensors": (save(WEIGHTS), read_weights),
