@@ -4,5 +4,5 @@ train:
   start: pcr-quick
   layers: all
   batch_size: 8
-  lr: 2e-4
+  lr: 2e-5
   epochs: 3

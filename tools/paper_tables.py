@@ -43,15 +43,14 @@ def paper_models() -> dict[str, Path]:
 
 def quick_models(epochs: float) -> dict[str, Path]:
     """All layers and FC layers alone go on from the same start, for as many epochs at the same rate."""
-    at_256, at_384 = (
-        ("scale=256", "scales=256", "mirror=false"),
-        ("scale=384", "scales=352,384", "mirror=false"),
-    )
+    as_in_the_paper = ("optimizer=sgd", "lr=1e-3", "mirror=false")
+    at_256 = (*as_in_the_paper, "scale=256", "scales=256")
+    at_384 = (*as_in_the_paper, "scale=384", "scales=352,384")
     start_256, start_384 = trained("pcr-256", "pcr-quick", *at_256), trained("pcr-384", "pcr-quick", *at_384)
     scr = trained("scr-256", "scr-quick", *at_256)
 
     def more(name: str, start: Path, *overrides: str) -> Path:
-        return trained(name, "pcr-all-quick", f"start={start}", f"epochs={epochs}", *overrides)
+        return trained(name, "pcr-all-quick", f"start={start}", f"epochs={epochs}", *overrides, "lr=2e-4")
 
     return {
         "scr-fc": more("scr-fc", scr, "head=scr", "layers=fc", *at_256),
