@@ -85,7 +85,8 @@ def empty() -> None:
 
 
 def linear() -> None:
-    from sklearn.linear_model import LogisticRegressionCV
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
     from sklearn.preprocessing import normalize
 
     localizer, training = vggloc.load(arguments.model), training_samples(dataset)
@@ -97,7 +98,9 @@ def linear() -> None:
         )
         return normalize(list(rows)), [sample.main_label for sample in part]
 
-    fitted = LogisticRegressionCV(Cs=[1, 10, 100, 1000], cv=3, max_iter=300).fit(*fc6(training))
+    fitted = GridSearchCV(LogisticRegression(max_iter=300), {"C": [1, 10, 100, 1000]}, cv=3).fit(
+        *fc6(training)
+    )
     ours = vggloc.evaluate(arguments.data, localizer, protocol="dense").scores["dense"].class_accuracy
     print(f"vggloc {ours:.1%}; logistic regression on all training images {fitted.score(*fc6(samples)):.1%}")
 

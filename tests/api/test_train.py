@@ -62,9 +62,17 @@ def test_a_tuned_trunk_stays_frozen_when_only_fc_layers_train_on(shapes, tiny, t
 def test_test_images_neither_train_nor_choose_the_model(shapes, tiny_runs):
     about, splits = load_model(tiny_runs["default"]).description, load_dataset(shapes).splits
     assert len(about.validated_on) == 4
-    assert sorted(about.trained_on + about.validated_on) == sorted(
-        fingerprint(s.path) for s in splits["train"]
-    )
+    assert {*about.trained_on, *about.validated_on} == {fingerprint(s.path) for s in splits["train"]}
+
+
+def test_the_classifier_learns_the_held_out_images_only_if_others_are_left_to_score(
+    shapes, tiny, tiny_runs, tmp_path
+):
+    best, last = (load_model(tiny_runs["default"] / f"{name}.safetensors") for name in ("best", "last"))
+    assert (len(best.description.trained_on), len(last.description.trained_on)) == (24, 20)
+    assert not np.array_equal(best.weights["classifier.fc8.weight"], last.weights["classifier.fc8.weight"])
+    unsplit = vggloc.train(shapes / "train.csv", tmp_path / "run", None, tiny)
+    assert len(load_model(unsplit.folder).description.trained_on) == 20
 
 
 def test_a_val_split_is_kept_for_scoring_where_there_is_no_test_split(shapes, tiny, tmp_path):

@@ -80,7 +80,7 @@ def test_the_graphs_resampling_is_opencvs(seed, width, height):
         views.close_up(box).mirror(),
     ):
         difference = np.abs(ResampledPicture(pixels).pixels(view) - view.render(Photo(pixels, width, height)))
-        assert difference.mean() < 0.6
+        assert difference.mean() < 0.02
 
 
 def test_export_overwrites_nothing_and_names_the_formats(tiny_runs, tmp_path, cli):

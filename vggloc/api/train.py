@@ -11,7 +11,7 @@ from vggloc.api.datasets import usable_dataset
 from vggloc.api.evaluate_classes import classification_scores
 from vggloc.config import Overrides, Settings, changed, load_settings, read_changes, recipe_names
 from vggloc.data.dataset import Dataset, Sample
-from vggloc.data.splits import hold_out, scoring_split, training_samples
+from vggloc.data.splits import hold_out, scoring_split, training_samples, training_split
 from vggloc.errors import InputError
 from vggloc.evaluation.evaluation import Evaluation
 from vggloc.evaluation.scoring import score
@@ -127,7 +127,10 @@ class _Job:
         if settings.head.finds_boxes:
             trainer = BoxTrainer(settings, lesson, folder, self.runtime, budget)
             trainer.run()
-            outcomes = [outcome for outcome, _ in trainer.calibrate()] if team.leads() else []
+            training = training_split(self.dataset)
+            is_spare = scoring_split(self.dataset, None)[0] != training and bool(self.held_out)
+            is_spare = is_spare and set(self.held_out) <= set(self.dataset.splits[training or ""])
+            outcomes = [outcome for outcome, _ in trainer.calibrate(is_spare)] if team.leads() else []
             if not can_score:
                 return None
             warn_of_one_box(outcomes)

@@ -28,7 +28,7 @@ class Picture:
 
 
 class SamplePicture(Picture):
-    def __init__(self, sample: Sample, min_side: int = TRAINING_SIDE) -> None:
+    def __init__(self, sample: Sample, min_side: int | None = TRAINING_SIDE) -> None:
         super().__init__(sample.width, sample.height, lambda: read_photo(sample.path, min_side))
         self.path, self.min_side = sample.path, min_side
 

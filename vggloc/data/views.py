@@ -16,6 +16,8 @@ STRIDE = 32  # between the windows of a larger input
 CLOSE_UP_MARGIN = 1.45
 MAX_ASPECT = 6  # a longer panorama is squeezed, which bounds the network's memory
 PADDING = (124, 116, 104)  # ImageNet's mean colour
+ROUNDING = np.float32(0.4987)  # not a half, which the means of whole numbers often just reach
+_MOST_FLOATS = 2**26
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,15 @@ class View:
             return np.full((self.height, self.width, 3), PADDING, np.uint8)
 
         # Whole pixels are resized with a filter that does not alias; a warp then places them exactly.
-        part = _resized(part, *size.astype(int).tolist())
+        # In floats, an exported graph can get the very same pixels.
+        part = _resized(
+            part.astype(np.float32) if part.size <= _MOST_FLOATS else part, *size.astype(int).tolist()
+        )
         if np.abs(place - [0, 0, self.width, self.height]).max() > 1e-3:
             stretch = boxes.sizes(place) / size
             matrix = np.column_stack([np.diag(stretch), place[:2] + (stretch - 1) / 2])
             part = cv2.warpAffine(part, matrix, (self.width, self.height), borderValue=PADDING)
-        return cv2.flip(part, 1) if self.mirrored else part
+        return (cv2.flip(part + ROUNDING, 1) if self.mirrored else part + ROUNDING).astype(np.uint8)
 
     def placement(self, width: int, height: int, decoded_size: np.ndarray) -> tuple[np.ndarray, ...]:
         """The box of whole decoded pixels that it shows, the size to give them, and where they then lie."""
@@ -126,5 +131,6 @@ def _resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
         ((min(width, pixels.shape[1]), min(height, len(pixels))), cv2.INTER_AREA),
         ((width, height), cv2.INTER_LINEAR),
     ):
-        pixels = cv2.resize(pixels, size, interpolation=interpolation)
+        if size != pixels.shape[1::-1]:
+            pixels = cv2.resize(pixels, size, interpolation=interpolation)
     return pixels

@@ -55,8 +55,10 @@ class Pipeline:
             network.compile()
 
     @property
-    def min_side(self) -> int:
-        """Decoding an image any larger than this gains nothing."""
+    def min_side(self) -> int | None:
+        """Decoding an image any larger than this gains nothing, except to agree with an exported model."""
+        if (self.networks[0].runtime.device, self.networks[0].runtime.precision) == ("cpu", "f32"):
+            return None
         sides = [side for network in self.networks for side in self._scales(network)]
         return max([views.CROP * (1 + self.looks_twice), *sides])
 

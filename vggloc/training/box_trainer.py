@@ -10,6 +10,7 @@ from vggloc import boxes
 from vggloc.config import TestSettings
 from vggloc.data.dataset import Sample
 from vggloc.data.pictures import SamplePicture
+from vggloc.data.splits import fingerprint
 from vggloc.evaluation.outcomes import Outcome
 from vggloc.inference import team
 from vggloc.inference.network import Network
@@ -23,7 +24,7 @@ from vggloc.training.calibration import Results
 from vggloc.training.classifier_fit import MAX_EXAMPLES, fit_classifier
 from vggloc.training.crops import CropTask
 from vggloc.training.loop import Task, Validation
-from vggloc.training.shots import Shot
+from vggloc.training.shots import Shot, shot_of
 from vggloc.training.start import starting_layers
 from vggloc.training.trainer import Trainer
 from vggloc.training.voting import VotingTask
@@ -32,8 +33,11 @@ _OTHER_PRESET_IMAGES = 100  # for each unit of effort, calibrate the preset that
 
 
 class BoxTrainer(Trainer):
-    def calibrate(self) -> Results:
-        """Fit the best model's scores, and save it again. Returns its results on the held-out images."""
+    def calibrate(self, spare: bool) -> Results:
+        """Fit the best model's scores, and save it again. Returns its results on the held-out images.
+
+        With `spare`, those are not needed for scoring later, and the classifier then learns them too.
+        """
         if self.loop.state.selection.step < self.loop.state.step:
             set_weights(self.layers, load_model(self.folder.best).weights)
         test, began = self.settings.test, time.monotonic()
@@ -54,8 +58,20 @@ class BoxTrainer(Trainer):
             self._fit_scores(
                 other, self._results(other, self.held_out[:: max(int(len(results) / enough), 1)])
             )
+        if spare and self.model.weights and self.budget.left > 3 * (time.monotonic() - began) + 60:
+            self._learn_held_out()
         self._save(self.folder.best, {}, {})
         return results
+
+    def _learn_held_out(self) -> None:
+        """With few images of each class, every one counts."""
+        about, views = self.model.description, range(min(self.plan.views, 2))
+        shots = [shot_of(sample, number, self.settings) for number in views for sample in self.held_out]
+        classifier = fit_classifier(about, [*shots, *self.shots], self.cache)
+        self.model = replace(self.model, weights=prefixed(classifier, "classifier"))
+        self._amend(
+            trained_on=tuple(sorted({*about.trained_on, *(fingerprint(s.path) for s in self.held_out)}))
+        )
 
     def _shots_to_cache(self, about: Description) -> float:
         return max(super()._shots_to_cache(about), 0 if about.pretrained_outputs else MAX_EXAMPLES)
@@ -68,6 +84,7 @@ class BoxTrainer(Trainer):
         self.model = Model(
             about, self.base, prefixed(classifier, "classifier"), identity=checksum(classifier)
         )
+        self.shots = shots
         self.layers = starting_layers(about, self.base, start, self.settings, shots)
         self.network = Network(self.model, self.runtime, self.cache, self.layers)
         if about.head == "vote":

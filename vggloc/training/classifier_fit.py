@@ -8,6 +8,7 @@ import numpy as np
 from vggloc.data.augmentation import pick_window
 from vggloc.inference.feature_cache import FeatureCache
 from vggloc.model.saved import Description
+from vggloc.threads import map_ahead
 from vggloc.training.shots import Shot
 
 MAX_EXAMPLES = 30_000  # half a gigabyte
@@ -26,8 +27,10 @@ def fit_classifier(about: Description, shots: Sequence[Shot], cache: FeatureCach
         from sklearn.linear_model import LogisticRegression
         from sklearn.preprocessing import normalize
 
-        random = np.random.default_rng(0)
-        rows = normalize(np.array([_hidden(shot, cache, random) for shot in shots], np.float32), copy=False)
+        hidden = map_ahead(
+            lambda place: _hidden(shots[place], cache, np.random.default_rng(place)), range(len(shots))
+        )
+        rows = normalize(np.array(list(hidden), np.float32), copy=False)
         views_each = len(shots) / len({shot.sample for shot in shots})
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the last digits of convergence do not matter
