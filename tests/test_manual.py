@@ -20,12 +20,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def commands(page):
-    lines = re.findall(r"^ *vggloc ([a-z]+\b.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return [
-        shlex.split(line, comments=True)
-        for line in lines
-        if not re.search(r"[.:,]$|[^\x00-\x7f]", line.split("#")[0])
-    ]
+    text = page.read_text(encoding="utf-8")
+    fenced = "".join(text.split("```")[1::2])
+    lines = re.findall(r"^vggloc (.*)", fenced, re.MULTILINE) + re.findall(
+        r"^    vggloc (.*)", text, re.MULTILINE
+    )
+    return [shlex.split(line, comments=True) for line in lines]
 
 
 def program(name):

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import save
 
+from vggloc.architecture import Architecture
 from vggloc.config import load_settings
 from vggloc.errors import InputError
 from vggloc.evaluation.prediction_forms import read_entries
-from vggloc.model.architecture import Architecture
 from vggloc.model.pretrained import file_base, random_base
 
 WEIGHTS = dict(random_base(Architecture("A", narrowing=32), 0).weights)

@@ -155,7 +155,7 @@ def test_a_first_stage_is_trained_when_the_start_is_a_recipe(shapes, tiny, tmp_p
 
 def test_a_model_with_its_own_base_stands_alone(shapes, tiny, tmp_path):
     from tests.model.test_pretrained import foreign_weights
-    from vggloc.model.architecture import Architecture
+    from vggloc.architecture import Architecture
 
     save_file(foreign_weights(Architecture("B", narrowing=16), "timm")[1], tmp_path / "vgg13.safetensors")
     settings = {"weights": str(tmp_path / "vgg13.safetensors"), "steps": 2, "views": 3}

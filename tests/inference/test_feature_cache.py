@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from vggloc.architecture import Architecture
 from vggloc.data import views
 from vggloc.data.loading import load_dataset
 from vggloc.data.pictures import SamplePicture
 from vggloc.inference.feature_cache import FeatureCache
 from vggloc.inference.features import Extractor
 from vggloc.inference.runtime import Runtime
-from vggloc.model.architecture import Architecture
 from vggloc.model.pretrained import random_base
 
 

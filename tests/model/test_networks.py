@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from vggloc.architecture import KERNELS, Architecture
 from vggloc.inference.features import flat_windows
 from vggloc.inference.runtime import Runtime, run_in_paddle
-from vggloc.model.architecture import KERNELS, Architecture
 from vggloc.model.classifier import ChannelWeights, PretrainedClassifier
 from vggloc.model.framework import paddle
 from vggloc.model.layers import set_weights

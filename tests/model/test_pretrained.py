@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from vggloc.architecture import Architecture
 from vggloc.data import views
 from vggloc.data.images import read_photo
 from vggloc.data.pictures import Picture
@@ -12,7 +13,6 @@ from vggloc.errors import InputError
 from vggloc.inference.features import Extractor
 from vggloc.inference.runtime import Runtime, run_in_paddle
 from vggloc.model import pretrained
-from vggloc.model.architecture import Architecture
 from vggloc.model.classifier import PretrainedClassifier
 from vggloc.model.framework import paddle
 from vggloc.model.layers import set_weights

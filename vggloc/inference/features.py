@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from vggloc.architecture import WINDOW_CELLS, Architecture
 from vggloc.data.pictures import Picture
 from vggloc.data.views import View
 from vggloc.inference.disk_cache import digest
 from vggloc.inference.runtime import Run, Runtime
-from vggloc.model.architecture import WINDOW_CELLS, Architecture
 from vggloc.model.pretrained import HUB_RANGES, Base
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vggloc import boxes
+from vggloc.architecture import CELLS
 from vggloc.data.pictures import Picture
 from vggloc.data.views import CROP, View
 from vggloc.errors import InputError
@@ -16,7 +17,6 @@ from vggloc.inference.features import Extractor, Features, compile_trunk, flat_w
 from vggloc.inference.merging import Candidates
 from vggloc.inference.runtime import Run, Runtime, run_in_paddle
 from vggloc.inference.scores import softmax
-from vggloc.model.architecture import CELLS
 from vggloc.model.saved import Model
 from vggloc.model.tensors import part
 

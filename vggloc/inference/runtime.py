@@ -25,7 +25,7 @@ Run = Callable[..., tuple[np.ndarray, ...]]
 
 PRECISIONS = ("int8", "bf16", "f32")
 _SPELLINGS = {"fp32": "f32", "float32": "f32", "bfloat16": "bf16", "i8": "int8", "auto": None}
-_DESCRIBING_MODULES = ("architecture", "assembly", "classifier", "layers", "vgg", "voting")
+_DESCRIBING_MODULES = ("assembly", "classifier", "layers", "vgg", "voting")
 _GRAPHS_CAP = 4 * 2**30
 _paddle_lock = threading.RLock()  # Paddle's modes are global
 _import_lock = threading.Lock()
@@ -156,7 +156,10 @@ def _code_identity() -> str:
     """A graph must not outlive the code that described it."""
     here = Path(__file__).parent
     layers = [here.parent / "model" / f"{name}.py" for name in _DESCRIBING_MODULES]
-    return digest(_openvino().get_version(), [file.read_bytes() for file in [here / "tracing.py", *layers]])
+    return digest(
+        _openvino().get_version(),
+        [file.read_bytes() for file in [here / "tracing.py", here.parent / "architecture.py", *layers]],
+    )
 
 
 def _has_bf16() -> bool:

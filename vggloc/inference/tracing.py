@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from vggloc.model.architecture import CELLS
+from vggloc.architecture import CELLS
 from vggloc.model.framework import Tensor, nn
 from vggloc.model.layers import Dense, Join
 

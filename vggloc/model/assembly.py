@@ -4,7 +4,7 @@ from collections import ChainMap
 
 import numpy as np
 
-from vggloc.model.architecture import WINDOW_CELLS
+from vggloc.architecture import WINDOW_CELLS
 from vggloc.model.classifier import ChannelWeights, LinearClassifier, PretrainedClassifier
 from vggloc.model.framework import nn
 from vggloc.model.layers import set_weights

@@ -1,6 +1,6 @@
 """The layers from FC6's output to class scores, and back again to what those scores look for."""
 
-from vggloc.model.architecture import Architecture
+from vggloc.architecture import Architecture
 from vggloc.model.framework import Tensor, nn
 from vggloc.model.layers import Dense
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+from vggloc.architecture import FC_CHANNELS, KERNELS, Architecture
 from vggloc.errors import InputError
-from vggloc.model.architecture import FC_CHANNELS, KERNELS, Architecture
 from vggloc.model.pdparams import read_pdparams
 from vggloc.model.tensors import Lazy, TensorFile
 from vggloc.results import Category

@@ -13,11 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
+from vggloc.architecture import Architecture
 from vggloc.boxes import Box
 from vggloc.config import HeadKind, TestSettings
 from vggloc.errors import InputError, VgglocError
 from vggloc.files import replacing
-from vggloc.model.architecture import Architecture
 from vggloc.model.pretrained import HUB_SHA256, Base, hub_base
 from vggloc.model.tensors import TensorFile, part, prefixed
 from vggloc.results import Category

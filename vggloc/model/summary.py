@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import prod
 
-from vggloc.model.architecture import WINDOW_CELLS, Architecture
+from vggloc.architecture import WINDOW_CELLS, Architecture
 
 
 @dataclass(frozen=True)

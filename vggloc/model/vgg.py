@@ -1,6 +1,6 @@
 """The VGG networks' layers."""
 
-from vggloc.model.architecture import Architecture, Convolution
+from vggloc.architecture import Architecture, Convolution
 from vggloc.model.framework import Tensor, nn, paddle
 from vggloc.model.layers import Dense, Join
 

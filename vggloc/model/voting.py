@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vggloc.model.architecture import CELLS, Architecture
+from vggloc.architecture import CELLS, Architecture
 from vggloc.model.framework import Tensor, nn, paddle
 from vggloc.model.layers import Join
 

@@ -33,6 +33,9 @@ _OTHER_PRESET_IMAGES = 100  # for each unit of effort, calibrate the preset that
 
 
 class BoxTrainer(Trainer):
+    model: Model  # with the classifier's weights; the head's are in `layers`
+    shots: Sequence[Shot]
+
     def calibrate(self, spare: bool) -> Results:
         """Fit the best model's scores, and save it again. Returns its results on the held-out images.
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vggloc import boxes
+from vggloc.architecture import Architecture
 from vggloc.config import BOX_HEADS, NetworkSettings, Settings
 from vggloc.data.colours import colours_of
 from vggloc.data.dataset import Sample
@@ -15,7 +16,6 @@ from vggloc.data.views import CROP
 from vggloc.errors import InputError
 from vggloc.inference.disk_cache import digest
 from vggloc.model import pretrained
-from vggloc.model.architecture import Architecture
 from vggloc.model.assembly import new_head
 from vggloc.model.framework import nn, paddle
 from vggloc.model.layers import set_weights
