@@ -16,7 +16,6 @@ STRIDE = 32  # between the windows of a larger input
 CLOSE_UP_MARGIN = 1.45
 MAX_ASPECT = 6  # a longer panorama is squeezed, which bounds the network's memory
 PADDING = (124, 116, 104)  # ImageNet's mean colour
-ROUNDING = np.float32(0.4987)  # not a half, which the means of whole numbers often just reach
 _MOST_FLOATS = 2**26
 
 
@@ -62,12 +61,12 @@ class View:
         return np.stack([left, top, left + CROP, top + CROP], axis=-1).astype(float)
 
     def render(self, photo: Photo) -> np.ndarray:
-        """The view's pixels, [height, width, 3]."""
+        """The view's pixels, [height, width, 3], as floats from 0 to 255."""
         source, size, place = self.placement(photo.width, photo.height, np.array(photo.pixels.shape[1::-1]))
         x0, y0, x1, y1 = source.astype(int)
         part = photo.pixels[y0:y1, x0:x1]
         if not part.size:
-            return np.full((self.height, self.width, 3), PADDING, np.uint8)
+            return np.full((self.height, self.width, 3), PADDING, np.float32)
 
         # Whole pixels are resized with a filter that does not alias; a warp then places them exactly.
         # In floats, an exported graph can get the very same pixels.
@@ -78,7 +77,7 @@ class View:
             stretch = boxes.sizes(place) / size
             matrix = np.column_stack([np.diag(stretch), place[:2] + (stretch - 1) / 2])
             part = cv2.warpAffine(part, matrix, (self.width, self.height), borderValue=PADDING)
-        return (cv2.flip(part + ROUNDING, 1) if self.mirrored else part + ROUNDING).astype(np.uint8)
+        return np.asarray(cv2.flip(part, 1) if self.mirrored else part, np.float32)
 
     def placement(self, width: int, height: int, decoded_size: np.ndarray) -> tuple[np.ndarray, ...]:
         """The box of whole decoded pixels that it shows, the size to give them, and where they then lie."""

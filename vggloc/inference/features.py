@@ -82,4 +82,4 @@ def compile_trunk(
 
         return set_weights(Trunk(architecture), weights)
 
-    return runtime.compile(f"trunk {identity}", build, [("uint8", [1, None, None, 3])], ranges)
+    return runtime.compile(f"trunk {identity}", build, [("float32", [1, None, None, 3])], ranges)

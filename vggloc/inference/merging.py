@@ -10,7 +10,7 @@ from vggloc.arrays import State, count_to, repeat_while
 
 DEFAULT_THRESHOLD = 1.0
 _VOTERS = 96  # the weights of the rest are too small to matter
-_AGREEING_IOU = 0.6
+_NO_SAY_IOU, _FULL_SAY_IOU = 0.55, 0.65
 _NO_MATCH = 1e30
 
 
@@ -35,7 +35,9 @@ def consensus(candidates: Candidates) -> np.ndarray:
     corners, weights = candidates.boxes[voters], candidates.weights[voters]
     itself = np.equal(voters[:, None], voters)  # with which even an empty box agrees
     overlaps = np.maximum(boxes.iou(corners[:, None], corners[None]), itself)
-    agreeing = overlaps[np.argmax((overlaps * weights).sum(axis=1))] > _AGREEING_IOU
+    # A say that fades, and does not end at a threshold, keeps the box from jumping when pixels barely change.
+    with_leader = overlaps[np.argmax((overlaps * weights).sum(axis=1))]
+    agreeing = np.clip((with_leader - _NO_SAY_IOU) / (_FULL_SAY_IOU - _NO_SAY_IOU), 0, 1)
     votes = (weights[:, None] * candidates.side_weights[voters] + 1e-30) * agreeing[:, None]
     return (corners * votes).sum(axis=0) / votes.sum(axis=0)
 

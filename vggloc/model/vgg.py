@@ -22,7 +22,7 @@ class Trunk(nn.Layer):
         self.relu, self.pool, self.join = nn.ReLU(), nn.MaxPool2D(2), Join()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """RGB bytes [images, height, width, 3] to pool5, and to the voting head's finer cells."""
+        """RGB from 0 to 255, [images, height, width, 3], to pool5, and to the voting head's finer cells."""
         maps = (pixels.astype("float32").transpose([0, 3, 1, 2]) - self.mean) / self.deviation
         for block in self.blocks:
             before = maps

@@ -4,7 +4,7 @@ import numpy as np
 
 from vggloc.arrays import count_to
 from vggloc.data.pictures import Picture
-from vggloc.data.views import PADDING, ROUNDING, View
+from vggloc.data.views import PADDING, View
 
 
 class ResampledPicture(Picture):
@@ -22,7 +22,7 @@ class ResampledPicture(Picture):
             for axis, pixels in enumerate((view.width - 1 - columns if view.mirrored else columns, rows))
         )
         planes = down @ self.planes @ across.transpose(1, 0)
-        return np.floor(planes.transpose(1, 2, 0) + np.array(PADDING) + ROUNDING)
+        return planes.transpose(1, 2, 0) + np.array(PADDING)
 
 
 def _resizing(length: np.ndarray, first: np.ndarray, last: np.ndarray, size: np.ndarray) -> np.ndarray:
