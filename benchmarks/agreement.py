@@ -1,6 +1,6 @@
 """How closely the fast paths agree with their references, on DATA's scoring split.
 
-`classes`: top-1 and top-5 error beside PyTorch's in float32, on ILSVRC data.
+`classes`: top-1 and top-5 error beside PyTorch's in float32 on the same resized pixels, on ILSVRC data.
 `export`: the ONNX model's boxes beside those of float32 `predict`.
 `empty`: how often `--min-score` rejects real crops that hold no part of a labelled object.
 `linear`: class accuracy beside logistic regression on FC6.
@@ -26,7 +26,11 @@ def classes() -> None:
     import peer
     import torch
 
-    peer.FASTEST = torch.float32
+    def our_pixels(path: Path, side: int) -> tuple[np.ndarray, tuple[int, int]]:
+        photo = read_photo(path)
+        return views.scaled(photo.width, photo.height, side).render(photo), (photo.width, photo.height)
+
+    peer.FASTEST, peer.decode = torch.float32, our_pixels
     network, truths = peer.DenseNetwork(), np.array([[sample.main_label] for sample in samples])
     paths, index_of = [sample.path for sample in samples], {c.id: i for i, c in enumerate(dataset.classes)}
     for method in ("central", "dense"):
