@@ -72,7 +72,7 @@ def large() -> None:
     for path in paths[:10]:
         pixels = np.asarray(Image.open(path).convert("RGB").resize((4000, 3000))) + grain
         files.append(scratch / f"{path.stem}.jpg")
-        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(files[-1], quality=90)
+        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(files[-1], quality=93)
     size = np.mean([file.stat().st_size for file in files]) / 1e6
     ours, small = (warm("vggloc", "many", each) for each in (files * 10, paths[:100]))
     row("100 photos of 12 megapixels, against our own on small ones", ours, small, f"{size:.1f} MB each")

@@ -28,7 +28,7 @@ def classify(
     classifier = (
         model
         if isinstance(model, Classifier)
-        else load_classifier(model, recipe, overrides, device, precision)
+        else load_classifier(model, recipe, overrides, device, precision, len(files) > 1)
     )
     localizer = load(device=device, precision=precision) if classifier.needs_box else None
 

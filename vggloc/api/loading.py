@@ -20,12 +20,14 @@ def load(
     overrides: Overrides = (),
     device: str | None = None,
     precision: str | None = None,
+    bulk: bool = False,
 ) -> Localizer:
     """Open a run folder or a model file; several, to fuse them; or with none, the shipped ILSVRC model.
 
     The `test` settings of `recipe` and `overrides` replace those that the model was saved with.
+    With `bulk`, many images are done sooner, and a single one later.
     """
-    return Localizer(*models_and_settings(model, recipe, overrides), Runtime(device, precision))
+    return Localizer(*models_and_settings(model, recipe, overrides), Runtime(device, precision, bulk))
 
 
 def load_classifier(
@@ -34,9 +36,10 @@ def load_classifier(
     overrides: Overrides = (),
     device: str | None = None,
     precision: str | None = None,
+    bulk: bool = False,
 ) -> Classifier:
     """As `load`, for the classes alone. Any model serves, and several make an ensemble."""
-    return Classifier(*models_and_settings(model, recipe, overrides), Runtime(device, precision))
+    return Classifier(*models_and_settings(model, recipe, overrides), Runtime(device, precision, bulk))
 
 
 def models_and_settings(

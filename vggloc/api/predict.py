@@ -48,18 +48,18 @@ def predict(
 ) -> list[Prediction | Failure]:
     """Run `vggloc predict` on files, folders and videos. The options are the fields of `PredictOptions`."""
 
-    def localizer() -> Localizer:
+    def localizer(bulk: bool) -> Localizer:
         if not (model is None or isinstance(model, str | os.PathLike | Sequence)):
             return model
         from vggloc.api.loading import load
 
-        return load(model)
+        return load(model, bulk=bulk)
 
     return list(predict_each(paths, localizer, PredictOptions(**options)))
 
 
 def predict_each(
-    paths: AnyPath | Iterable[AnyPath], load_model: Callable[[], Localizer], options: PredictOptions
+    paths: AnyPath | Iterable[AnyPath], load_model: Callable[[bool], Localizer], options: PredictOptions
 ) -> Generator[Prediction | Failure, None, None]:
     """The results one by one, in flat memory. The files of `options.write` follow the last of them."""
     names = path_names(paths)
@@ -73,8 +73,8 @@ def predict_each(
         yield from (Failure(source.file, f"{source.file}: no such file or folder") for source in sources)
         return
 
-    localizer = load_model()
     is_short = len(sources) == 1 and not sources[0].is_video
+    localizer = load_model(not is_short)
     description = localizer.identity, os.getcwd(), names, replace(options, write={}, ids=None, gallery=None)  # noqa: PTH109
     with (
         nullcontext(Journal()) if is_short else job_journal(description) as journal,

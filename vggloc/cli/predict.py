@@ -76,10 +76,10 @@ def command(
     from vggloc.api.predict import predict_each
     from vggloc.api.predict_options import PredictOptions
 
-    def load_model() -> "Localizer":
+    def load_model(bulk: bool) -> "Localizer":
         from vggloc.api.loading import load
 
-        return load(model or None, recipe, overrides or (), device, precision)
+        return load(model or None, recipe, overrides or (), device, precision, bulk)
 
     to, out = to or [], out or []
     if not len(to) == len(out) == len(set(to)):

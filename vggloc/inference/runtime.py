@@ -1,6 +1,7 @@
 """Running a layer on arrays: through OpenVINO on a processor, and through Paddle on a GPU."""
 
 import contextlib
+import os
 import sys
 import tempfile
 import threading
@@ -78,6 +79,8 @@ class Runtime:
         options: dict[str, object] = {
             "INFERENCE_PRECISION_HINT": "bf16" if halved else "f32",
             "ENABLE_CPU_PINNING": False,
+            # The inputs of 8-bit matrices go into 8 bits too, where there are instructions for that.
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 256 if compress and _has_vnni() else 0,
         }
         options |= {"NUM_STREAMS": self.streams} if self.streams > 1 else {}
         if not few_shapes:
@@ -160,6 +163,10 @@ def _code_identity() -> str:
         _openvino().get_version(),
         [file.read_bytes() for file in [here / "tracing.py", here.parent / "architecture.py", *layers]],
     )
+
+
+def _has_vnni() -> bool:
+    return has_instructions("AVX512VNNI") and "ONEDNN_MAX_CPU_ISA" not in os.environ
 
 
 def _has_bf16() -> bool:

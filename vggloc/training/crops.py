@@ -38,7 +38,7 @@ class CropTask:
         self.layers, self.cache, self.settings = layers, cache, settings
         self.from_pixels = "trunk" in layers
         # A crop's activations and gradients take 300 MB, so on a processor a batch goes in pieces.
-        self.largest_batch = (8 if paddle.get_device() == "cpu" else 64) if self.from_pixels else 256
+        self.largest_batch = (4 if paddle.get_device() == "cpu" else 64) if self.from_pixels else 256
         self.shots = shots_by_sample([shot for shot in shots if shot.sample.main_object is not None])
         self.colour_shift = None
         if self.from_pixels and settings.train.colour_shift:
