@@ -147,7 +147,8 @@ def growth() -> None:
     row("`predict` on 100 photos, against 10,000", *sizes[1:])
 
 
-ROWS = {each.__name__: each for each in (predict, large, dense, classify, step, light, growth)}
+# `large` is last, since the memory that it takes here would count against every process started later.
+ROWS = {each.__name__: each for each in (predict, dense, classify, step, light, growth, large)}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))

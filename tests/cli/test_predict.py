@@ -94,7 +94,7 @@ def model(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setenv("VGGLOC_CACHE", str(tmp_path / "cache"))
     loading = types.SimpleNamespace(localizer=RedFinder(), calls=[])
-    loading.load = lambda *arguments: loading.calls.append(arguments) or loading.localizer
+    loading.load = lambda *arguments, bulk=False: loading.calls.append(arguments) or loading.localizer
     monkeypatch.setitem(sys.modules, "vggloc.api.loading", loading)
     return loading
 
@@ -144,7 +144,7 @@ def test_the_model_options_reach_the_loader(cli, model):
         "--device",
         "cpu",
     )
-    assert model.calls == [([Path("x"), Path("y")], "fast", ["k=1"], "cpu", None)]
+    assert model.calls == [([Path("x"), Path("y")], "fast", ["k=1"], "cpu", None, False)]
 
 
 @pytest.mark.parametrize(
@@ -421,7 +421,7 @@ def test_finished_results_do_not_stay_in_memory():
         photo(f"in/{number}.png")
     options = PredictOptions(write={"csv": "r.csv"}, gallery="page.html", draw="drawn")
     alive = weakref.WeakSet()
-    for result in predict_each("in", RedFinder, options):
+    for result in predict_each("in", lambda bulk: RedFinder(), options):
         alive.add(result)
         assert len(alive) < 15
     assert len(files_in("drawn")) == 80
