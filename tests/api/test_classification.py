@@ -17,7 +17,7 @@ from vggloc.training.start import starting_point
 
 COLOURS = {"red": (200, 60, 60), "green": (60, 200, 60), "蓝色": (60, 60, 200)}
 QUICK = {"narrowing": 32, "scale": 224, "batch_size": 6, "validations": 2, "dropout": 0, "holdout": 0.25}
-QUICK |= {"optimizer": "adamw", "schedule": "linear", "lr": 2e-3, "steps": 40, "initialisation": "he"}
+QUICK |= {"optimizer": "adamw", "schedule": "linear", "lr": 1e-3, "steps": 60, "initialisation": "he"}
 
 
 @pytest.fixture(scope="module")
@@ -43,9 +43,11 @@ def trained_a(folders, tmp_path_factory):
 
 @pytest.mark.parametrize("configuration", ["A-LRN", "B", "C", "D", "E"])
 def test_each_configuration_learns_from_nothing(configuration, folders, tmp_path):
-    settings = QUICK | {"configuration": configuration, "deviation": [0.25] * 3, "narrowing": 16, "lr": 1e-3}
-    run = vggloc.train(folders, tmp_path / "run", "classify-256", settings | {"steps": 36, "batch_size": 3})
-    assert vggloc.evaluate(folders, run).classification.top1_error < 0.2
+    settings = QUICK | {"configuration": configuration, "deviation": [0.25] * 3, "narrowing": 16, "lr": 5e-4}
+    run = vggloc.train(folders, tmp_path / "run", "classify-256", settings | {"steps": 48, "batch_size": 4})
+    scores = vggloc.evaluate(folders, run).classification
+    assert scores.top1_error < scores.baseline.top1_error - 0.3
+    assert scores.mean_average_precision > scores.baseline.mean_average_precision + 0.4
 
 
 def test_configuration_a_learns_and_eval_reports_it(trained_a, folders, cli):
