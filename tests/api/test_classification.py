@@ -114,6 +114,16 @@ def test_the_ways_of_testing_see_the_papers_views(settings, sizes, trained_a, fo
     )
 
 
+def test_the_central_crop_is_cut_from_the_scaled_image(trained_a):
+    pixels = np.random.default_rng(0).integers(0, 256, (256, 341, 3), np.uint8)
+    central = vggloc.load_classifier(
+        trained_a, overrides={"method": "central", "scales": 256, "mirror": False}
+    )
+    alone = vggloc.load_classifier(trained_a, overrides={"method": "dense", "scales": 224, "mirror": False})
+    doubled = pixels.repeat(2, axis=0).repeat(2, axis=1)
+    assert central.classify(doubled).guesses == alone.classify(pixels[16:240, 58:282]).guesses
+
+
 def scores_of(model, file):
     return {guess.label: guess.score for guess in vggloc.load_classifier(model).classify(file).guesses}
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from vggloc.config import TestSettings
 from vggloc.data import views
-from vggloc.data.images import AnyImage, as_photo, name_of
+from vggloc.data.images import AnyImage, Photo, as_photo, name_of
 from vggloc.data.pictures import Picture
 from vggloc.data.views import View
 from vggloc.errors import InputError
@@ -69,23 +69,27 @@ class Classifier:
         about, method = network.about, self.settings.method
         own_classifier = about.pretrained_outputs is None
         method = method or ("whole" if about.head == "vote" and own_classifier else "dense")
-        wholes = [views.scaled(picture.width, picture.height, side) for side in self._scales(network.model)]
-        groups = [
-            self._views(each, wholes) for each in (("dense", "multi-crop") if method == "both" else [method])
-        ]
+        scales, methods = (
+            self._scales(network.model),
+            ("dense", "multi-crop") if method == "both" else [method],
+        )
+        sights = [self._sight(picture, each, side) for each in methods for side in scales]
         means = [
-            np.mean([network.look(picture, view).probabilities for view in seen], axis=0) for seen in groups
+            np.mean([network.look(seen, view).probabilities for view in cut], axis=0) for seen, cut in sights
         ]
         return tempered(np.mean(means, axis=0), about.calibration.temperature if own_classifier else 1)
 
-    def _views(self, method: str, wholes: list[View]) -> list[View]:
-        if method == "multi-crop":
-            return views.with_mirrors([crop for whole in wholes for crop in whole.grid_of_crops(_GRID)], True)
+    def _sight(self, picture: Picture, method: str, side: int) -> tuple[Picture, list[View]]:
+        """Crops are cut from the scaled image, as in the paper, and so are resampled only once."""
+        whole = views.scaled(picture.width, picture.height, side)
+        if method in ("dense", "whole"):
+            view = whole if method == "dense" else views.squeezed(picture.width, picture.height)
+            return picture, views.with_mirrors([view], self.settings.mirror)
+        scaled = Picture.of(Photo(picture.pixels(whole), whole.width, whole.height))
+        whole = View((0, 0, whole.width, whole.height), whole.width, whole.height)
         if method == "central":
-            wholes = [whole.central_crop() for whole in wholes]
-        elif method == "whole":
-            wholes = [View(wholes[0].region, views.CROP, views.CROP)]
-        return views.with_mirrors(wholes, self.settings.mirror)
+            return scaled, views.with_mirrors([whole.central_crop()], self.settings.mirror)
+        return scaled, views.with_mirrors(whole.grid_of_crops(_GRID), True)
 
 
 def _by_svm(
