@@ -98,7 +98,7 @@ def test_the_colour_shift_follows_the_principal_components(folders):
     ("settings", "sizes"),
     [
         ({"method": "central", "mirror": False}, [(224, 224)]),
-        ({"scales": [240, 300]}, [(320, 240), (400, 300)] * 2),
+        ({"scales": [240, 300]}, [(320, 240)] * 2 + [(400, 300)] * 2),
         ({"method": "multi-crop", "scales": 240}, [(224, 224)] * 50),
         ({"method": "both", "scales": 240}, [(320, 240)] * 2 + [(224, 224)] * 50),
     ],
