@@ -67,7 +67,7 @@ def embed(
     (loaded,), settings = models_and_settings(model, recipe, overrides)
     if loaded.description.head != "svm" and "test.mirror" not in read_changes(recipe, overrides):
         settings = settings.model_copy(update={"mirror": True})
-    settings = settings.model_copy(update={"scales": settings.scales or loaded.description.test.scales})
+    settings = settings.model_copy(update={"scales": loaded.description.scales_under(settings)})
     describer = Describer(
         loaded.base, settings, loaded.description.scale, Runtime(device, precision, len(subjects) > 1)
     )

@@ -31,7 +31,7 @@ class Classifier:
         self.models, self.settings, self.runtime = models, settings, runtime
         self.classes = models[0].description.classes
         self.needs_box = any(model.description.with_box for model in models)
-        self.min_side = max(side for model in models for side in self._scales(model))
+        self.min_side = max(side for model in models for side in model.description.scales_under(settings))
         self._members: list[Callable[[Picture, np.ndarray | None], np.ndarray]] = []
         for network in networks_of(models, runtime):
             about = network.about
@@ -62,17 +62,12 @@ class Classifier:
             raise InputError(f"{self.models[0].name} was trained with each object's box, and needs one")
         return np.mean([member(picture, box)[: len(self.classes)] for member in self._members], axis=0)
 
-    def _scales(self, model: Model) -> Sequence[int]:
-        return self.settings.scales or model.description.test.scales or [model.description.scale]
-
     def _by_network(self, network: Network, picture: Picture, _: np.ndarray | None) -> np.ndarray:
         about, method = network.about, self.settings.method
         own_classifier = about.pretrained_outputs is None
         method = method or ("whole" if about.head == "vote" and own_classifier else "dense")
-        scales, methods = (
-            self._scales(network.model),
-            ("dense", "multi-crop") if method == "both" else [method],
-        )
+        scales = about.scales_under(self.settings)
+        methods = ("dense", "multi-crop") if method == "both" else [method]
         sights = [self._sight(picture, each, side) for each in methods for side in scales]
         means = [
             np.mean([network.look(seen, view).probabilities for view in cut], axis=0) for seen, cut in sights

@@ -103,8 +103,7 @@ class Pipeline:
         return Finding(merging.greedy_merge(corners, candidates.weights, threshold)[0][0], candidates)
 
     def _scales(self, network: Network) -> Sequence[int]:
-        own = network.about.test.scales or [network.about.scale]
-        return () if network in self.voting else self.settings.scales or own
+        return () if network in self.voting else network.about.scales_under(self.settings)
 
     def _answer(self, picture: Picture, looks: Looks, asked: int | None) -> Answer:
         probabilities, ranking = self._classify(looks)

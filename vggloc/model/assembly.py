@@ -29,7 +29,7 @@ def classifier_of(model: Model) -> nn.Layer:
     if about.pretrained_outputs is None:
         linear = LinearClassifier(about.architecture, about.outputs)
         return set_weights(linear, part(model.weights, "classifier"))
-    chosen = {name: base[name][list(about.pretrained_outputs)] for name in ("fc8.weight", "fc8.bias")}
+    chosen = model.base.fc8_of(about.pretrained_outputs)
     classifier = PretrainedClassifier(about.architecture, about.outputs)
     return set_weights(classifier, ChainMap(chosen, base))  # type: ignore[arg-type]
 

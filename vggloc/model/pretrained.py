@@ -61,6 +61,9 @@ class Base:
     def is_hub(self) -> bool:
         return self.identity == HUB_SHA256
 
+    def fc8_of(self, outputs: Sequence[int]) -> dict[str, np.ndarray]:
+        return {name: self.weights[name][list(outputs)] for name in ("fc8.weight", "fc8.bias")}
+
     def outputs_for(self, classes: Sequence[Category]) -> tuple[int, ...] | None:
         """Where the classes are among FC8's outputs, if it knows them all. A thousand are ILSVRC's."""
         keys = self.classes or json.loads(

@@ -63,6 +63,10 @@ class Description(BaseModel):
         """Of the classifier."""
         return len(self.classes) + self.knows_background
 
+    def scales_under(self, settings: TestSettings) -> tuple[int, ...]:
+        """The paper's Q: those that the settings name, else those it was saved with, else its S."""
+        return settings.scales or self.test.scales or (self.scale,)
+
 
 @dataclass(frozen=True)
 class Model:

@@ -104,7 +104,7 @@ def classifier_layers(about: Description, base: Base, settings: Settings) -> nn.
     """FC8 is the base's where that knows the classes, and otherwise random."""
     shape, outputs = (about.outputs, about.architecture.fc_channels), base.outputs_for(about.classes)
     if outputs:
-        last = {name: base.weights[name][list(outputs)] for name in ("fc8.weight", "fc8.bias")}
+        last = base.fc8_of(outputs)
     else:
         method = settings.network.initialisation if settings.network.weights == "none" else "normal"
         weight = pretrained.random_weight(shape, method, np.random.default_rng([settings.train.seed, 8]))
