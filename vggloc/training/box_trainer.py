@@ -9,6 +9,8 @@ import numpy as np
 from vggloc.config import TestSettings
 from vggloc.data.training_view import TrainingView
 from vggloc.evaluation.outcomes import Outcome
+from vggloc.evaluation.verdicts import judge
+from vggloc.inference.merging import DEFAULT_THRESHOLD
 from vggloc.inference.pipeline import Pipeline
 from vggloc.inference.protocols import outcomes_of, run_protocol
 from vggloc.model.heads.head import BoxHead, TaskInputs
@@ -50,6 +52,8 @@ class BoxTrainer(Trainer):
         self.model = self.model.with_metadata(test=test, calibrations={pipeline.calibration_key: fitted})
         pipeline = self._pipeline(test)
         outcomes = [replace(each, guesses=each.guesses and pipeline.guesses(raw)) for each, raw in results]
+        ious = [each.iou for each in judge(outcomes, self.data.dataset.classes) if each.iou is not None]
+        self._log_figures(f"Kept step {self.loop.state.selection.step}, fully tested", test, np.array(ious))
         self._save_best()
         if refit and self.settings.train.refit != "none" and min(all_gather(self.budget.left)) > 0:
             self._refit_on_holdout()
@@ -75,7 +79,10 @@ class BoxTrainer(Trainer):
             return
         if self._refits_head:
             plan = replace(self.plan, steps=max(round(_REFIT_STEPS * self.loop.state.step), 1))
-            logger.info("Learning the %d held-out images too, for %d more steps", len(held_out), plan.steps)
+            logger.info(
+                f"Training on the {len(held_out):,} held-out images too, for {plan.steps:,} more steps. "
+                "The reported figures are from before these steps"
+            )
             compiled = replace(self.compiled, networks=self._networks())
             self.task = self.head.task(TaskInputs(self.settings, compiled, [*self.views, *added], before))
             schedule = {"lr": _REFIT_LR * train.lr, "schedule": "linear", "seed": train.seed + 1}
@@ -120,13 +127,25 @@ class BoxTrainer(Trainer):
             test = test.model_copy(update={"scales": test.scales[:1], "mirror": False})
         outcomes = outcomes_of(self._pipeline(test), "dense", self._scorable, self.data.dataset.classes)
         ious = np.array([calibration.true_class_iou(each.true_class_box, each.sample) for each in outcomes])
-        if len(ious):
-            logger.info(
-                f"Step {self.loop.state.step}, on {len(ious):,} held-out images: mean IoU {ious.mean():.3f}, "
-                f"IoU > 0.5 {np.mean(ious > 0.5):.1%}, IoU > 0.75 {np.mean(ious > 0.75):.1%}"
-            )
+        quick = "" if self.head.takes_close_ups else ", quick check"
+        self._log_figures(f"Step {self.loop.state.step}{quick}", test, ious)
         figures = {"val_mean_iou": ious, "val_accuracy_50": ious > 0.5, "val_accuracy_75": ious > 0.75}
         return Validation("boxes", figures)
+
+    def _log_figures(self, what: str, test: TestSettings, ious: np.ndarray) -> None:
+        """With the settings in which a validation and the final test may differ."""
+        if not len(ious):
+            return
+        how = []
+        if scales := self.head.scales(self.model, test):
+            how += [f"Q = {' and '.join(map(str, scales))}", "with flips" if test.mirror else "no flips"]
+        if test.merge == "greedy":
+            how.append(f"merge threshold {test.merge_threshold or DEFAULT_THRESHOLD:g}")
+        settings = f" ({', '.join(how)})" if how else ""
+        logger.info(
+            f"{what}{settings}, on {len(ious):,} held-out images: mean IoU {ious.mean():.3f}, "
+            f"localization accuracy {np.mean(ious > 0.5):.1%} ({np.mean(ious > 0.75):.1%} at IoU > 0.75)"
+        )
 
     def _pipeline(self, test: TestSettings) -> Pipeline:
         return Pipeline([self.compiled], test, self.runtime.is_exact)

@@ -87,7 +87,8 @@ class Trainer(ABC):
         """Afterwards, the folder's best model is the one to keep."""
         plan, state = self.plan, self.loop.state
         logger.info(
-            "Training for up to %d steps of %d, on %d views", plan.steps, plan.batch_size, state.views
+            f"Training for up to {plan.steps:,} steps in batches of {plan.batch_size}, "
+            f"on {state.views:,} views of the images"
         )
         self.loop.run(
             validate=self._validate,
@@ -151,7 +152,10 @@ class ClassTrainer(Trainer):
 
         ranks = np.array(map_distributed(ranks_of, self._scorable))
         if len(ranks):
-            logger.info(f"Step {self.loop.state.step}, held out: top-1 accuracy {np.mean(ranks < 1):.1%}")
+            logger.info(
+                f"Step {self.loop.state.step}, quick check (central crop only), on {len(ranks):,} held-out "
+                f"images: top-1 error {np.mean(ranks >= 1):.1%}"
+            )
         return Validation("classes", {"val_top1_accuracy": ranks < 1, "val_top5_accuracy": ranks < 5})
 
 
