@@ -21,6 +21,9 @@ def test_json_gives_both_protocols(recipe, shapes, tiny_runs, cli):
     assert set(figures["gt-class"]) >= FIGURES
     assert set(figures["dense"]) >= FIGURES | {"top1_error", "top5_error"}
     assert figures["dense"]["top5_error"] == pytest.approx(1 - figures["dense"]["accuracy_50"])  # 3 classes
+    assert figures["dense"]["localization_error"] == pytest.approx(figures["dense"]["top5_error"])
+    published = {"default": None, "scr-fc": 0.364, "pcr-all": 0.331}[recipe]
+    assert figures["gt-class"].get("published", {}).get("error") == published
 
 
 @pytest.mark.parametrize(
@@ -42,7 +45,7 @@ def test_a_head_protocol_takes_the_newest_run_with_that_head(tiny_runs, cli, mon
 
 def test_the_other_head_is_refused(shapes, tiny_runs, cli):
     status, _, err = cli("eval", shapes, "--model", tiny_runs["scr-fc"], "--protocol", "pcr")
-    assert (status, "has a scr head" in err) == (2, True)
+    assert (status, "has the head `scr`" in err) == (2, True)
 
 
 def test_with_no_run_the_message_says_how_to_get_one(cli, tmp_path, monkeypatch):
@@ -93,7 +96,7 @@ def test_the_three_scripts_work_as_typed(tiny, tmp_path):
     )
     (run,) = (tmp_path / "runs").glob("*/settings.yaml")
     assert {"  kind: pcr", "  layers: all"} <= set(run.read_text().splitlines())
-    assert {"gt-class,", "dense,"} <= set(script("eval_loc.py", "--protocol", "pcr").split())
+    assert {"gt-class", "dense", "33.1%", "29.5%"} <= set(script("eval_loc.py", "--protocol", "pcr").split())
     sheet = tmp_path / script("visualize.py").strip()
     assert len(list(sheet.parent.glob("*.jpg"))) == 24 + 1
 

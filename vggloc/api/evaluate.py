@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vggloc.api.datasets import usable_dataset
 from vggloc.api.loading import Models, models_and_settings
-from vggloc.config import Overrides
+from vggloc.config import Overrides, TestSettings
 from vggloc.core.boxes import Box
 from vggloc.core.errors import InputError
 from vggloc.data import leaks
@@ -22,12 +22,14 @@ from vggloc.evaluation.class_scoring import score_classes
 from vggloc.evaluation.coco_ap import coco_ap
 from vggloc.evaluation.evaluation import Evaluation
 from vggloc.evaluation.outcomes import Outcome, read_outcomes
+from vggloc.evaluation.published import Setup, published_error
 from vggloc.evaluation.scoring import score
 from vggloc.inference.classifier import Classifier
 from vggloc.inference.localizer import Localizer
 from vggloc.inference.protocols import PROTOCOLS, class_probabilities, outcomes_of
 from vggloc.model.heads.head import BoxHead
 from vggloc.model.model import Model
+from vggloc.model.tensors import part
 from vggloc.report.html.page import check_report_destination, write_report
 from vggloc.runs.finding import runs_newest_first
 from vggloc.runs.run_folder import RunFolder
@@ -72,19 +74,23 @@ def evaluate(
         check_report_destination(Path(report))
     if predictions:
         if model or not data or protocol == CLASSIFY:
-            raise InputError("a predictions file is scored for its boxes, on DATA, and without a model")
+            raise InputError(
+                "--predictions needs DATA, and cannot be combined with --model or --protocol classify"
+            )
         test = _TestSet.of(data, usable_dataset(data, images, skip_unreadable), split, blacklist, kit_rule)
         evaluation = _score_file(Path(predictions), test, Path(ids) if ids else None)
     else:
         head = protocol if protocol in PAPER_HEADS else None
-        model = model or (_newest_run(head) if head or not data else None)
+        model = model or (newest_run(head) if head or not data else None)
         if isinstance(model, Localizer | Classifier):
             loaded, models, settings, runtime = model, model.models, model.settings, model.runtime
         else:
             models, settings = models_and_settings(model, recipe, overrides, backbone)
             loaded, runtime = None, Runtime(device, precision, bulk=True)
         if other := next((each for each in models if head not in (None, each.head.kind)), None):
-            raise InputError(f"{other.name} has a {other.head.kind} head, not the {head} head asked for")
+            raise InputError(
+                f"{other.name} has the head `{other.head.kind}`, but the protocol names `{head}`"
+            )
         data, images = (data, images) if data else _data_of(models[0])
         classifies = protocol == CLASSIFY or isinstance(model, Classifier)
         classifies |= not protocol and not isinstance(models[0].head, BoxHead)
@@ -152,7 +158,7 @@ def _score_model(
     name, dataset = " + ".join(each.name for each in loaded.models), test.dataset
     logger.info(
         f"Scoring {name} on {len(samples):,} images of {test.name} ({test.split}), "
-        f"on the {loaded.runtime.device}"
+        f"on the {loaded.runtime.device.upper()}"
     )
     outcomes: dict[str, list[Outcome]] = {}
     classification = None
@@ -164,7 +170,18 @@ def _score_model(
         wanted = [each for each in PROTOCOLS if protocol in (None, each)]
         outcomes = {each: outcomes_of(loaded.pipeline, each, samples, dataset.classes) for each in wanted}
     evaluation = test.evaluation(name, outcomes, loaded.models[0].metadata.mean_box)
-    return replace(evaluation, left_out=len(test.samples) - len(samples), classification=classification)
+    setups = [_setup_of(each, loaded.settings) for each in loaded.models]
+    return replace(
+        evaluation,
+        left_out=len(test.samples) - len(samples),
+        classification=classification,
+        published={each: figure for each in outcomes if (figure := published_error(each, setups))},
+    )
+
+
+def _setup_of(model: Model, settings: TestSettings) -> Setup:
+    metadata, has_tuned_convolutions = model.metadata, bool(part(model.weights, "trunk"))
+    return Setup(model.head.kind, has_tuned_convolutions, metadata.scale, metadata.scales_under(settings))
 
 
 def _fair_test(test: _TestSet, models: Sequence[Model]) -> tuple[list[Sample], Sequence[Model]]:
@@ -183,23 +200,27 @@ def _fair_test(test: _TestSet, models: Sequence[Model]) -> tuple[list[Sample], S
         learned = {key for model in earlier for key in model.metadata.trained_on}
         if not (samples := [each for each in held_out if leaks.fingerprint(each.path) not in learned]):
             raise leaks.all_seen_error(len(test.samples))
-        note = "only the images held out in training are left, and they helped to choose the weights"
+        note = "scoring only the images that training held out, which helped to choose the weights"
         if any(before is not model for before, model in zip(earlier, models, strict=True)):
-            models, note = earlier, f"{note}. These figures are from before the model learned them too"
+            models, note = (
+                earlier,
+                f"{note}. The figures are for the model as it was before it trained on them too",
+            )
         logger.warning(note)
     if len(samples) < len(test.samples):
         logger.info(f"Leaving out {len(test.samples) - len(samples):,} images that the model trained on")
     return samples, models
 
 
-def _newest_run(head: str | None) -> Path:
+def newest_run(head: str | None = None) -> Path:
     for run in runs_newest_first():
         if run.best.exists() and head in (None, run.settings().head.kind):
-            logger.info(f"Using the newest run{f' with a {head} head' if head else ''}: {run.path}")
+            logger.info(f"Using the newest {f'{head.upper()} ' if head else ''}run: {run.path}")
             return run.path
     advice = f"vggloc train DATA -c {head}-quick" if head else "vggloc train DATA"
     raise InputError(
-        f"found no {head or 'finished'} run in the folder `runs`: name one with --model, or `{advice}`"
+        f"found no {head.upper() if head else 'finished'} run in the folder `runs`: "
+        f"name one with --model, or train one with `{advice}`"
     )
 
 

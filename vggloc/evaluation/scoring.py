@@ -27,12 +27,15 @@ class BoxMetrics:
     accuracy_50: float
     accuracy_75: float
     mean_iou: float
+    localization_error: float  # the paper's figure: 1 - accuracy_50
     mean_box_accuracy_50: float
     mean_box_accuracy_75: float
     mean_box_mean_iou: float
+    mean_box_localization_error: float
     top1_error: float | None = None
     top5_error: float | None = None
     class_accuracy: float | None = None
+    class_error: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +139,7 @@ def _table(
         table["top1_error"] = 1 - np.array([verdict.top1 for verdict in verdicts], dtype=float)
         table["top5_error"] = 1 - np.array([verdict.top5 for verdict in verdicts], dtype=float)
         table["class_accuracy"] = np.array([verdict.kind not in unnamed for verdict in verdicts], dtype=float)
+        table["class_error"] = 1 - table["class_accuracy"]
     return table
 
 
@@ -145,6 +149,7 @@ def _rates(table: dict[str, np.ndarray], kit_rule: bool) -> dict[str, np.ndarray
     for prefix in ("", "mean_box_"):
         for percent in (50, 75):
             rates[f"{prefix}accuracy_{percent}"] = passes(rates[f"{prefix}mean_iou"], percent / 100, kit_rule)
+        rates[f"{prefix}localization_error"] = ~rates[f"{prefix}accuracy_50"]
     return rates
 
 

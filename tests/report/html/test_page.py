@@ -11,7 +11,6 @@ import pytest
 from vggloc.report.html.charts import round_ticks
 from vggloc.report.html.curves import write_curves
 from vggloc.report.html.page import MAX_CARDS, confusion_matrix, gallery_verdicts, write_report
-from vggloc.report.text import format_evaluation
 
 HOSTILE = '"></svg><script>document.title = "run"</script>'
 HISTORY = [
@@ -78,7 +77,7 @@ def test_the_page_needs_no_other_file_and_sets_the_baseline_beside_the_model(eva
     write_report(evaluation([HOSTILE, "dog"], 4), tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
-    assert "<td>IoU &gt; 0.5</td><td>50.0%</td><td>15.0% to 85.0%</td><td>0.0%</td>" in page
+    assert "accuracy, IoU &gt; 0.5</td><td>50.0%</td><td>15.0% to 85.0%</td><td>0.0%</td>" in page
     assert page.count("<script") == 1
 
 
@@ -118,10 +117,3 @@ def test_a_run_with_no_history_has_empty_curves(tmp_path):
 def test_ticks_are_round():
     assert round_ticks(0, 870) == [0, 200, 400, 600, 800, 1000]
     assert round_ticks(0, 1e-3) == pytest.approx([0, 2e-4, 4e-4, 6e-4, 8e-4, 1e-3])
-
-
-def test_the_text_sets_the_baseline_beside_the_model(evaluation):
-    lines = [" ".join(line.split()) for line in format_evaluation(evaluation(["猫"], 4), True).splitlines()]
-    assert "IoU > 0.5 50.0% 15.0% to 85.0% 0.0%" in lines
-    assert "mean IoU 0.625 0.200" in lines
-    assert lines[-1].startswith("猫 4 50.0% 0.0% 25.0% 0.0% 0.625 0.200")

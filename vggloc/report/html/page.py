@@ -111,7 +111,7 @@ def _threshold_chart(scores: Scores) -> Chart:
         Line("model", list(scores.accuracy_by_threshold.items())),
         Line("mean box", list(scores.mean_box_accuracy_by_threshold.items()), is_baseline=True),
     ]
-    return Chart("accuracy, given the true class", "IoU threshold", lines, is_fraction=True)
+    return Chart("localization accuracy, true class given", "IoU threshold", lines, is_fraction=True)
 
 
 def _card(verdict: Verdict, classes: Sequence[Category]) -> Card:
