@@ -67,7 +67,9 @@ def test_an_outcome_shows_label_score_and_iou(evaluation):
 
 def test_a_sheet_keeps_the_order_given(evaluation, tmp_path):
     result = evaluation(["cat"], 4)
-    sheets.write_outcome_sheet(result.outcomes["dense"][::-3], result.classes, tmp_path / "sheet.png")
+    sheets.write_sheet(
+        sheets.outcome_pictures(result.outcomes["dense"][::-3], result.classes), tmp_path / "sheet.png"
+    )
     with Image.open(tmp_path / "sheet.png") as sheet:
         left, right = (
             (half == BLUE).all(axis=2).any() for half in np.array_split(np.array(sheet), 2, axis=1)
@@ -89,13 +91,14 @@ def test_a_sheet_goes_on_past_a_photo_that_has_gone(evaluation, tmp_path, caplog
 def test_single_images_neither_collide_nor_replace_photos(evaluation, tmp_path):
     result = evaluation(["cat"], 2)
     outcomes = result.outcomes["dense"]
-    files = sheets.write_outcome_images(outcomes, result.classes, tmp_path / "drawn")
+    pictures = sheets.outcome_pictures(outcomes, result.classes)
+    files = sheets.write_images(pictures, tmp_path / "drawn")
     assert [file.name for file in files if file.exists()] == ["a&b.jpg", "a&b-2.jpg"]
     files[0].write_text("mine")
-    assert sheets.write_outcome_images(outcomes, result.classes, tmp_path / "drawn")[1] == files[1]
+    assert sheets.write_images(pictures, tmp_path / "drawn")[1] == files[1]
     assert files[0].read_text() == "mine"
     with pytest.raises(InputError, match="not one of our sheets"):
-        sheets.write_outcome_sheet(outcomes, result.classes, outcomes[0].sample.path)
+        sheets.write_sheet(pictures, outcomes[0].sample.path)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from vggloc.core import boxes
 from vggloc.core.results import Category, Guess, Prediction
 from vggloc.data.dataset import Sample
@@ -12,6 +14,9 @@ from vggloc.evaluation.verdicts import Kind, Verdict
 # Okabe and Ito's colours, which stay apart for people who confuse red and green.
 TRUE, IGNORED, RIGHT, WRONG = "#f0e442", "#bbbbbb", "#56b4e9", "#ff7f3f"
 GUESS_COLOURS = (RIGHT, "#e69f00", "#2fc79e", "#e59ac4", IGNORED)
+CANDIDATE = "#00ffc8"
+MAX_CANDIDATES = 500
+_OPACITIES = 0.2, 0.6  # of a weightless candidate and of the heaviest: where many agree, they add up
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,15 @@ class Mark:
     text: str
     colour: str
     is_truth: bool = False  # its text goes below the box, so that it does not cover a guess's text
+    opacity: float | None = None  # set for a candidate box, which has a thin line and no text
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One copy of an image, with its marks."""
+
+    marks: Sequence[Mark]
+    caption: str = ""
 
 
 def prediction_marks(prediction: Prediction, top: int = 1) -> list[Mark]:
@@ -45,6 +59,13 @@ def outcome_marks(outcome: Outcome, verdict: Verdict | None, classes: Sequence[C
         colour = IGNORED if is_ignored else RIGHT if verdict and verdict.kind is Kind.RIGHT else WRONG
         marks.append(Mark(outcome.answer_box, ", ".join(text), colour))
     return marks
+
+
+def candidate_marks(corners: np.ndarray, weights: np.ndarray) -> list[Mark]:
+    """The heaviest boxes, each the more opaque the more it weighs. The heaviest of all comes last."""
+    opacities = np.interp(weights, (0, weights.max()), _OPACITIES)
+    order = np.argsort(weights, kind="stable")[-MAX_CANDIDATES:]
+    return [Mark(boxes.as_box(corners[at]), "", CANDIDATE, opacity=float(opacities[at])) for at in order]
 
 
 def guess_text(guess: Guess) -> str:
