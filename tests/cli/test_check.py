@@ -49,7 +49,9 @@ def test_json_has_the_counts_the_baseline_and_every_problem(cli, data):
 
 def test_text_keeps_class_names_as_they_are(cli, data):
     lines = [" ".join(line.split()) for line in cli("check", data)[1].splitlines()]
-    assert {"[red]猫 1 0", "mean box, IoU > 0.5 0.0% 100.0%", f"{problems.CLIPPED}: 1"} <= set(lines)
+    assert {"[red]猫 1 0", "mean box: accuracy, IoU > 0.5 0.0% 100.0%", f"{problems.CLIPPED}: 1"} <= set(
+        lines
+    )
 
 
 def test_a_photo_on_both_sides_of_a_split_is_reported(cli, data):
@@ -108,7 +110,7 @@ def test_control_characters_do_not_reach_the_terminal(cli, data):
 def test_classes_without_boxes_take_one_line(cli, data):
     (data / "vggloc.yaml").write_text("classes: [ant, bee]")
     out = cli("check", data)[1]
-    assert ("(2 classes have none)" in out, "bee" in out) == (True, False)
+    assert ("(2 classes have no box)" in out, "bee" in out) == (True, False)
 
 
 def test_several_sources_are_checked_and_converted_as_one(cli, data):

@@ -19,13 +19,18 @@ def command(
     data: options.SeveralData,
     images: options.Images = None,
     as_json: options.Json = False,
-    sheet: Annotated[Path | None, typer.Option(help="Draw the labels, as read, into this picture.")] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Do not decode the images to find copies.")] = False,
+    sheet: Annotated[
+        Path | None, typer.Option(help="Draw a sample of the labels, as they were read, in this image file.")
+    ] = None,
+    quick: Annotated[
+        bool,
+        typer.Option("--quick", help="Read only the images' headers. This misses damaged images and copies."),
+    ] = False,
     show_all: Annotated[
         bool, typer.Option("--all", help=f"List every problem, not {FILES_PER_KIND} of each kind.")
     ] = False,
 ) -> None:
-    """Show what labelled data holds, and what is wrong with it."""
+    """Count the images, boxes and classes of labelled data, and list its problems."""
     from vggloc.api.check import check
     from vggloc.data.problems import describe
 
@@ -49,9 +54,9 @@ def _print_counts(result: "DataCheck") -> None:
         "images with no object": ("images_without_object", ","),
         "boxes": ("boxes", ","),
         "difficult or crowd boxes": ("ignored_boxes", ","),
-        "mean box, IoU > 0.5": ("mean_box_accuracy_50", ".1%"),
-        "mean box, IoU > 0.75": ("mean_box_accuracy_75", ".1%"),
-        "mean box, mean IoU": ("mean_box_mean_iou", ".3f"),
+        "mean box: accuracy, IoU > 0.5": ("mean_box_accuracy_50", ".1%"),
+        "mean box: accuracy, IoU > 0.75": ("mean_box_accuracy_75", ".1%"),
+        "mean box: mean IoU": ("mean_box_mean_iou", ".3f"),
     }
     splits = result.splits.values()
     totals, per_class = [["split", *result.splits]], [["boxes per class", *result.splits]]
@@ -62,7 +67,7 @@ def _print_counts(result: "DataCheck") -> None:
         if any(counts := [split.class_boxes[index] for split in splits]):
             per_class.append([category.name, *(f"{count:,}" for count in counts)])
     if unused := len(result.classes) - len(per_class[1:]):
-        per_class.append([f"({unused:,} classes have none)", *[""] * len(splits)])
+        per_class.append([f"({unused:,} classes have no box)", *[""] * len(splits)])
     print(format_table(per_class), format_table(totals), sep="\n\n")
 
 

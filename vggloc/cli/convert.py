@@ -12,10 +12,12 @@ from vggloc.cli.console import console
 def command(
     data: options.SeveralData,
     to: Annotated[str, typer.Option(metavar="FORMAT", help="voc, coco, yolo or csv.")],
-    out: Annotated[Path, typer.Option(help="A new folder; or a new .json file for coco, .csv file for csv.")],
+    out: Annotated[
+        Path, typer.Option(help="A new folder. For coco or csv, it may also be a new .json or .csv file.")
+    ],
     images: options.Images = None,
     copy_images: Annotated[
-        bool, typer.Option("--copy-images", help="Copy the images into the folder.")
+        bool, typer.Option("--copy-images", help="Copy the images into that folder too.")
     ] = False,
 ) -> None:
     """Write labelled data in another format."""

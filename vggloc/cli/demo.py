@@ -9,7 +9,9 @@ from vggloc.cli import options
 
 
 def command(
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder, or runs/demo.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder. By default runs/demo.")
+    ] = None,
     device: options.Device = None,
 ) -> None:
     """Generate a small data set, train on it, score the model on new images and draw its boxes."""

@@ -13,11 +13,17 @@ _OUT = Path("descriptors.npy")
 
 def command(
     paths: options.Photos,
-    out: Annotated[Path, typer.Option(metavar="FILE.npy", help="The index goes in FILE.csv.")] = _OUT,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE.npy", help="The descriptors, one in each row. FILE.csv names the rows."),
+    ] = _OUT,
     model: options.Model = None,
     boxes: Annotated[
         bool,
-        typer.Option("--boxes", help="PATH is labelled data: append each box's descriptor to its image's."),
+        typer.Option(
+            "--boxes",
+            help="Read PATH as labelled data. Each box gets a row: its image's descriptor, then its own.",
+        ),
     ] = False,
     recipe: options.Recipe = None,
     overrides: options.Overrides = None,

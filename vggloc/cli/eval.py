@@ -10,31 +10,53 @@ from vggloc.cli import options
 from vggloc.cli.console import console
 from vggloc.core.errors import InputError
 
+_PROTOCOL_HELP = """\
+How to test the model. By default both gt-class and dense.
+
+gt-class: give it the true class and a single view (the central crop, for SCR and PCR).
+
+dense: it sees the whole image and also guesses the class, as in predict.
+
+classify: score only the classes, and no boxes.
+
+scr or pcr: both gt-class and dense, for a model with that head. Without --model, the newest such run.
+"""
+
 
 def command(
     data: options.SeveralData = None,
     model: options.Models = None,
     backbone: options.Backbone = None,
     split: options.Split = None,
-    protocol: Annotated[
-        str | None,
-        typer.Option(help="gt-class, dense or classify. scr or pcr runs the first two, on that head."),
-    ] = None,
+    protocol: Annotated[str | None, typer.Option(help=_PROTOCOL_HELP)] = None,
     recipe: options.Recipe = None,
     overrides: options.Overrides = None,
     as_json: options.Json = False,
     per_class: Annotated[bool, typer.Option("--per-class", help="Print each class's figures.")] = False,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="By default in the run folder, or in runs/.")
+        Path | None,
+        typer.Option(
+            metavar="FILE.html",
+            help="Where to write the report, which holds copies of the photos and their paths. "
+            "By default in the run folder, or else in runs/.",
+        ),
     ] = None,
-    predictions: Annotated[Path | None, typer.Option(help="Score this file instead of a model.")] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(help="Score this file of predictions, instead of a model.")
+    ] = None,
     ids: Annotated[
-        Path | None, typer.Option(help="The COCO or ILSVRC file whose ids --predictions uses.")
+        Path | None, typer.Option(help="The COCO annotations or map_clsloc.txt whose ids --predictions uses.")
     ] = None,
     kit_rule: Annotated[
-        bool, typer.Option("--kit-rule", help="Score as ILSVRC's development kit does.")
+        bool,
+        typer.Option(
+            "--kit-rule",
+            help="Score as ILSVRC's development kit does: IoU >= 0.5, with inclusive pixel widths.",
+        ),
     ] = False,
-    blacklist: Annotated[Path | None, typer.Option(help="A list of images to leave out.")] = None,
+    blacklist: Annotated[
+        Path | None, typer.Option(help="A text file of images to leave out, one on each line.")
+    ] = None,
     include_trained: Annotated[
         bool, typer.Option("--include-trained", help="Also score images that the model trained on.")
     ] = False,
@@ -43,7 +65,10 @@ def command(
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
-    """Score a model beside the mean-box baseline. With no DATA, the newest run on its own data."""
+    """Measure a model's localization error and accuracy, beside the mean-box baseline.
+
+    With no DATA and no --model, it scores the newest run in runs/, on that run's own data.
+    """
     from vggloc.api.evaluate import evaluate, write_evaluation_report
     from vggloc.report.pictures.image_files import safe_name
     from vggloc.report.text import format_evaluation

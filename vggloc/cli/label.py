@@ -18,12 +18,18 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="PATH", help="A folder or .json file for the labels. Otherwise they go in FOLDER."
+            metavar="PATH", help="A folder or .json file for the labels. By default they go in FOLDER."
         ),
     ] = None,
-    port: Annotated[int, typer.Option(metavar="N", help="Otherwise a free one.", show_default=False)] = 0,
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
-    backbone: Annotated[str | None, typer.Option(help="dinov2 (the default here) or vgg16.")] = None,
+    port: Annotated[
+        int, typer.Option(metavar="N", help="The page's port. By default a free one.", show_default=False)
+    ] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Print the address, and open no browser.")
+    ] = False,
+    backbone: Annotated[
+        str | None, typer.Option(help="The pretrained network: dinov2 (the default here) or vgg16.")
+    ] = None,
     overrides: options.Overrides = None,
     device: options.Device = None,
     precision: options.Precision = None,

@@ -16,11 +16,16 @@ if TYPE_CHECKING:
 
 _picture_option = partial(typer.Option, rich_help_panel="Drawings and crops")
 _file_option = partial(typer.Option, rich_help_panel="Files of results")
-_FORMATS = "voc, coco or yolo (pre-labels); csv; coco-results, ilsvrc or kaggle (submissions)."
+_FORMATS = (
+    "Write the results as pre-labels for a labelling tool (voc, coco, yolo), as csv, "
+    "or as a submission (coco-results, ilsvrc, kaggle)."
+)
 
 
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Photos, folders of photos, videos.")],
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH", help="Photos, folders of photos, and videos.")
+    ],
     model: shared.Models = None,
     backbone: shared.Backbone = None,
     label: shared.Label = None,
@@ -29,38 +34,58 @@ def command(
     device: shared.Device = None,
     precision: shared.Precision = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each image.")] = False,
-    min_score: Annotated[float, typer.Option(help="Drop guesses that score less.")] = 0.0,
+    min_score: Annotated[float, typer.Option(help="Drop guesses with a lower score than this.")] = 0.0,
     top: Annotated[
         int | None, typer.Option(help="How many guesses to print, draw and write: 1 to 5.")
     ] = None,
-    shard: Annotated[str, typer.Option(metavar="I/N", help="Run only the I-th of N parts, from 1.")] = "1/1",
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Split the files into N parts, and run only part I (1 to N).")
+    ] = "1/1",
     every: Annotated[int, typer.Option(metavar="N", help="Take every N-th frame of a video.")] = 1,
-    draw: Annotated[Path | None, _picture_option(metavar="DIR", help="Draw the boxes.")] = None,
-    crop: Annotated[Path | None, _picture_option(metavar="DIR", help="Cut out the best box.")] = None,
-    margin: Annotated[float, _picture_option(help="Add this share of the box to each side of a crop.")] = 0.0,
+    draw: Annotated[
+        Path | None, _picture_option(metavar="DIR", help="Save each photo here, with its box drawn.")
+    ] = None,
+    crop: Annotated[
+        Path | None, _picture_option(metavar="DIR", help="Save a crop of each photo's best box here.")
+    ] = None,
+    margin: Annotated[
+        float, _picture_option(help="Add this fraction of the box's size to each side of a crop.")
+    ] = 0.0,
     aspect: Annotated[str | None, _picture_option(metavar="W:H", help="The crops' aspect ratio.")] = None,
     size: Annotated[
-        str | None, _picture_option(metavar="N|WxH", help="The crops' longer side, or size.")
+        str | None,
+        _picture_option(metavar="N|WxH", help="Resize crops to this longer side, or to this exact size."),
     ] = None,
     pad: Annotated[
-        str | None, _picture_option(metavar="COLOUR", help="Pad crops with this, not black.")
+        str | None,
+        _picture_option(metavar="COLOUR", help="The colour of a crop's padding. By default black."),
     ] = None,
-    cut: Annotated[bool, _picture_option("--cut", help="Cut the box instead of padding the crop.")] = False,
+    cut: Annotated[
+        bool, _picture_option("--cut", help="Never pad a crop: cut off part of the box if need be.")
+    ] = False,
     to: Annotated[list[str] | None, _file_option(metavar="FORMAT", help=_FORMATS)] = None,
     out: Annotated[
-        list[Path] | None, _file_option(metavar="PATH", help="A new file or folder, for each --to.")
+        list[Path] | None,
+        _file_option(metavar="PATH", help="The new file or folder that --to writes. Give one for each --to."),
     ] = None,
     copy_images: Annotated[
         bool, _file_option("--copy-images", help="Copy the photos beside their pre-labels.")
     ] = False,
     ids: Annotated[
-        Path | None, _file_option(help="A submission's ids: a COCO annotation file, or map_clsloc.txt.")
+        Path | None,
+        _file_option(help="Take a submission's ids from this COCO annotation file or map_clsloc.txt."),
     ] = None,
     gallery: Annotated[
-        Path | None, _file_option(metavar="FILE.html", help="A page of the images, lowest score first.")
+        Path | None,
+        _file_option(
+            metavar="FILE.html", help="Write a page of the photos and their paths, lowest score first."
+        ),
     ] = None,
 ) -> None:
-    """Find the main object in photos and videos."""
+    """Find the main object in photos and videos: its class, a score and its box.
+
+    With no --model, it uses the shipped model, which needs no training.
+    """
     from vggloc.batch.job import predict_each
     from vggloc.batch.options import PredictOptions
 
@@ -73,7 +98,7 @@ def command(
 
     to, out = to or [], out or []
     if not len(to) == len(out) == len(set(to)):
-        raise InputError("each --to FORMAT is given once, with an --out PATH of its own")
+        raise InputError("give each --to FORMAT once, with an --out PATH of its own")
     options = PredictOptions(
         min_score=min_score,
         top=top,

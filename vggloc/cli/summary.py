@@ -11,15 +11,16 @@ from vggloc.cli import options
 
 def command(
     configuration: Annotated[
-        str | None, typer.Argument(help="A, A-LRN, B, C, D or E, or vgg11 to vgg19. By default D: VGG16.")
+        str | None,
+        typer.Argument(help="The paper's A, A-LRN, B, C, D or E, or vgg11 to vgg19. By default D (VGG16)."),
     ] = None,
-    classes: int = 1000,
+    classes: Annotated[int, typer.Option(help="The number of classes.")] = 1000,
     side: Annotated[int, typer.Option(help="The input's side, in pixels.")] = 224,
     recipe: options.Recipe = None,
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print each layer's shape, parameters, multiply-adds, memory and receptive field."""
+    """Print each VGG layer's shape, parameters, multiply-adds, memory and receptive field."""
     from vggloc.api.summary import summary
     from vggloc.report.text import format_table
 

@@ -15,7 +15,8 @@ def command(
     context: typer.Context,
     data: options.SeveralData = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="RUN", help="A new folder; by default in runs/.")
+        Path | None,
+        typer.Option(metavar="RUN", help="The run folder, which must be new. By default in runs/."),
     ] = None,
     recipe: options.Recipe = None,
     overrides: options.Overrides = None,
@@ -23,13 +24,18 @@ def command(
     time_limit: Annotated[
         str | None, typer.Option(help="Shorten training to fit this time: 90s, 10m, 2h.")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue a stopped or finished run.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue a stopped run, or extend a finished one.")
+    ] = False,
     images: options.Images = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
-    """Train a localizer or a classifier on labelled photos, or with no DATA on the demo's."""
+    """Train a localizer or a classifier on labelled photos.
+
+    With no DATA, it trains on the demo's generated images.
+    """
     from vggloc.api.demo import demo_data
     from vggloc.api.train import train
     from vggloc.model.heads import head_named
