@@ -1,10 +1,12 @@
 import hashlib
+from contextvars import copy_context
 
 import huggingface_hub
 import pytest
 
 from vggloc.core.errors import InputError
 from vggloc.model.hub import HubWeights
+from vggloc.system import progress
 
 RIGHT, DAMAGED = b"weights", b"wei\0\0ts"
 WEIGHTS = HubWeights("Toy", "toy/toy", "0" * 40, hashlib.sha256(RIGHT).hexdigest(), 1, "TOY_WEIGHTS")
@@ -43,6 +45,16 @@ def test_a_damaged_download_is_refused_and_the_right_one_then_replaces_it(hub_fi
         RIGHT,
         2,
     )
+
+
+def test_a_download_is_announced_as_progress_or_else_logged(hub_file, caplog):
+    heard, context = [], copy_context()
+    context.run(progress.announcer.set, heard.append)
+    with caplog.at_level("INFO", "vggloc"):
+        context.run(WEIGHTS.file)
+        hub_file.file.unlink()
+        WEIGHTS.file(), WEIGHTS.file()
+    assert heard == caplog.messages == ["Downloading the pretrained Toy (1 MB, once)"]
 
 
 @pytest.mark.parametrize("mirror", [False, True])

@@ -1,15 +1,13 @@
 """Published weights, from the Hugging Face hub. No file is used before its hash has been checked."""
 
 import hashlib
-import logging
 import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from vggloc.core.errors import InputError
-
-logger = logging.getLogger(__name__)
+from vggloc.system.progress import announce
 
 HUB_FILE = "model.safetensors"
 
@@ -45,7 +43,7 @@ class HubWeights:
         from huggingface_hub import constants, hf_hub_download
 
         why = "the cached copy is damaged" if replace_damaged else "once"
-        logger.info(f"Downloading the pretrained {self.title} ({self.megabytes} MB, {why})")
+        announce(f"Downloading the pretrained {self.title} ({self.megabytes} MB, {why})")
         # Xet downloads go to the hub's own host, whatever mirror is set.
         xet_was_off = constants.HF_HUB_DISABLE_XET
         constants.HF_HUB_DISABLE_XET = xet_was_off or bool(os.environ.get("HF_ENDPOINT"))
