@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,7 +26,7 @@ from vggloc.model.saved import load_model
 from vggloc.report.text import format_evaluation
 from vggloc.runs.run_folder import RunFolder
 from vggloc.runtime.runtime import Runtime, run_in_paddle
-from vggloc.system.threads import map_or_error
+from vggloc.system.threads import map_or_error, pool_size
 from vggloc.training.feature_cache import FeatureCache
 from vggloc.training.job import Job
 from vggloc.training.plan import Budget
@@ -107,10 +108,13 @@ class Proposer:
         cache = FeatureCache(cast(Extractor, compiled.extract), self._settings.data.cache_gb)
         side, tiles = model.backbone.input_size, model.metadata.test.tiles or 1
 
+        @lru_cache(maxsize=pool_size())  # a size for each photo in progress
+        def recurring_views(width: int, height: int) -> set[views.View]:
+            return {views.squeezed(width, height, side), *views.tiles(width, height, tiles, side)}
+
         def extract(image: FileImage, view: views.View) -> Features:
             """Every round predicts the same photos again. Only their close-ups differ from model to model."""
-            size = image.width, image.height
-            recurs = view == views.squeezed(*size, side) or view in views.tiles(*size, tiles, side)
+            recurs = view in recurring_views(image.width, image.height)
             if recurs and len(self._cached_views) < _MOST_CACHED_VIEWS:
                 self._cached_views.add((image.path, view))
             return (cache if (image.path, view) in self._cached_views else compiled.extract)(image, view)
