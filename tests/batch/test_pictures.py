@@ -1,5 +1,6 @@
 import csv
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -17,6 +18,20 @@ def test_inputs_of_one_name_get_pictures_of_their_own(cli):
     photo("x/a.jpg"), photo("x/A.png"), photo("x/deep/a.jpg"), photo("y/a.jpg")
     assert cli("predict", "x", "y", "--draw", "drawn")[0] == 0
     assert files_in("drawn") == ["A.jpg", "a-2.jpg", "a-3.jpg", "deep/a.jpg"]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif", "gif"])
+def test_a_photo_is_decoded_once_for_its_box_drawing_and_crop_which_are_the_same(suffix, monkeypatch):
+    exif = Image.Exif()
+    exif[images.ORIENTATION_TAG] = 6
+    scene().save(name := f"a.{suffix}", exif=exif)
+    monkeypatch.setattr(Image, "open", opens := Mock(wraps=Image.open))
+    predict(name, RedFinder(), draw="once/drawn", crop="once/crops")
+    assert opens.call_count == 1
+    monkeypatch.setattr(images, "MAX_KEPT_PIXELS", 0)
+    predict(name, RedFinder(), draw="again/drawn", crop="again/crops")
+    once, again = ([Path(out, file).read_bytes() for file in files_in(out)] for out in ("once", "again"))
+    assert once == again and len(once) == 2 and opens.call_count > 2
 
 
 def test_a_second_job_replaces_only_its_own_picture_of_the_same_photo(cli):

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps, ImageSequence
 
 from vggloc.core.errors import InputError
 from vggloc.media.headers import read_header
-from vggloc.media.images import decode_image, find_images, safe_inputs
+from vggloc.media.images import KeptImage, decode_image, find_images, safe_inputs
 from vggloc.system.threads import map_or_error
 
 
@@ -227,3 +227,11 @@ def test_a_bad_item_gives_its_error_and_the_rest_go_on():
     *errors, decoded = map_or_error(decode_image, safe_inputs(items))
     assert [type(error) for error in errors] == [InputError] * 3
     assert decoded.width == 320
+
+
+def test_only_pixels_of_the_full_size_are_kept(tmp_path):
+    Image.new("RGB", (64, 64)).save(path := tmp_path / "a.jpg")
+    kept = KeptImage(str(path))
+    assert (decode_image(kept, 16).pixels.shape, kept.loaded) == ((16, 16, 3), None)
+    assert (decode_image(kept).pixels.shape, kept.loaded.size) == ((64, 64, 3), (64, 64))
+    assert decode_image(kept, 32).pixels.shape == (32, 32, 3)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from PIL import Image
 
 from vggloc.batch.inputs import InputFile, find_inputs, path_names
 from vggloc.batch.journal import Journal, file_version, job_journal
@@ -20,7 +21,7 @@ from vggloc.batch.pictures import PictureWriter
 from vggloc.batch.result_files import ResultFiles
 from vggloc.core.errors import InputError
 from vggloc.core.results import Failure, FramePrediction, Prediction
-from vggloc.media.images import one_large_image_at_a_time
+from vggloc.media.images import KeptImage, one_large_image_at_a_time
 from vggloc.media.video import Frame, Video
 from vggloc.system.progress import track
 from vggloc.system.threads import map_ahead
@@ -72,6 +73,7 @@ class _Step:
     resumed: bool
     frame: Frame | None = None
     drawing: np.ndarray | None = None
+    loaded: Image.Image | None = None  # the photo, where predicting it decoded it at full size
 
 
 @dataclass(frozen=True)
@@ -104,12 +106,19 @@ class _Job:
     def _photo_steps(self, sources: list[InputFile]) -> Iterator[_Step]:
         keys = [file_version(source.path) for source in sources]
         done = [self.journal.get(key) is not None for key in keys]
-        new = (source.file for source, is_done in zip(sources, done, strict=True) if not is_done)
-        answers = self.localizer.predict_many(new, min_score=self.options.min_score)
+        in_network: deque[KeptImage] = deque()
+
+        def new() -> Iterator[KeptImage | str]:
+            for source in itertools.compress(sources, (not is_done for is_done in done)):
+                in_network.append(photo := KeptImage(source.file))
+                yield photo if self.pictures.wanted else source.file
+
+        answers = self.localizer.predict_many(new(), min_score=self.options.min_score)
         for source, key, is_done in zip(sources, keys, done, strict=True):
             answer = self.journal.get(key) if is_done else next(answers)
             lost = InputError(f"{source.file}: its result was lost from the journal; run the command again")
-            yield _Step(source, key, self._result(source, answer or lost), is_done)
+            loaded = None if is_done else in_network.popleft().loaded
+            yield _Step(source, key, self._result(source, answer or lost), is_done, loaded=loaded)
 
     def _frame_steps(self, source: InputFile, frames: Iterator[Frame]) -> Iterator[_Step]:
         version = file_version(source.path)
@@ -155,7 +164,8 @@ class _Job:
                 result, drawing = self.pictures.write_frame(source, step.frame, step.result, step.resumed)
                 return replace(step, result=result, drawing=drawing)
             with _FULL_SIZE_IMAGES, one_large_image_at_a_time(step.result.width, step.result.height):
-                return replace(step, result=self.pictures.write_photo(source, step.result, step.resumed))
+                result = self.pictures.write_photo(source, step.result, step.resumed, step.loaded)
+                return replace(step, result=result, loaded=None)
         except InputError as error:
             return replace(step, result=Failure(source.file, str(error)))
         except MemoryError:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from vggloc.batch.inputs import InputFile
 from vggloc.batch.options import PredictOptions
@@ -47,19 +48,22 @@ class PictureWriter:
         if self.wanted:
             self._inputs.update(os.path.realpath(source.file) for source in sources)
 
-    def write_photo(self, source: InputFile, prediction: Prediction, resumed: bool) -> Prediction:
-        """Save the photo's drawing and crop. Returns the prediction with its `crop`."""
-        with open_image(source.path) as image:
+    def write_photo(
+        self, source: InputFile, prediction: Prediction, resumed: bool, loaded: Image.Image | None = None
+    ) -> Prediction:
+        """Save the drawing and crop, from `loaded` if given. Returns the prediction with its `crop`."""
+        photo = loaded or source.path
+        with open_image(photo) as image:
             suffix = crop_suffix(image)
             profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
         if self._drawings:
             target = self._drawings.place(source.path, source.name, ".jpg")
             if not (resumed and target.exists()):
-                drawing = draw_prediction(source.path, prediction, self._top)
+                drawing = draw_prediction(photo, prediction, self._top)
                 drawing.info["icc_profile"] = profile
                 self._drawings.save(drawing, source.path, target)
                 del drawing  # it may take 800 MB
-        return self._write_crop(source.path, source.path, source.name, suffix, prediction, resumed)
+        return self._write_crop(source.path, photo, source.name, suffix, prediction, resumed)
 
     def write_frame(
         self, source: InputFile, frame: Frame, prediction: Prediction, resumed: bool

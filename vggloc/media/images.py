@@ -30,6 +30,7 @@ UNSUPPORTED_SUFFIXES = frozenset(
 )
 MAX_PIXELS = 250_000_000
 LARGE_PIXELS = 64_000_000
+MAX_KEPT_PIXELS = 25_000_000  # a job may hold twenty such photos, of 100 MB each
 ORIENTATION_TAG = 0x0112
 
 # Pillow knows many more, and hands some of them to outside programs.
@@ -53,7 +54,15 @@ class DecodedImage:
     height: int
 
 
-AnyImage = str | Path | bytes | BinaryIO | np.ndarray | Image.Image | DecodedImage
+@dataclass(eq=False)
+class KeptImage:
+    """A file, or its bytes, to predict and then draw or crop. Its pixels are kept if decoded at full size."""
+
+    source: str | bytes
+    loaded: Image.Image | None = None  # in its own mode and orientation
+
+
+AnyImage = str | Path | bytes | BinaryIO | np.ndarray | Image.Image | DecodedImage | KeptImage
 
 
 def find_images(folder: Path) -> list[Path]:
@@ -68,14 +77,21 @@ def decode_image(image: AnyImage, min_side: int | None = None) -> DecodedImage:
     """
     if isinstance(image, DecodedImage):
         return image
+    if isinstance(image, np.ndarray) and _needs_no_conversion(image):
+        return DecodedImage(np.ascontiguousarray(image), image.shape[1], image.shape[0])
     with open_image(image) as opened:
-        width, height = opened.size[::-1] if exif_orientation(opened.info.get("exif")) >= 5 else opened.size
+        exif = opened.info.get("exif")
+        width, height = opened.size[::-1] if exif_orientation(exif) >= 5 else opened.size
         if min_side and opened is not image:
             opened.draft(None, (min_side, min_side))
         rgb = upright_rgb(opened)
         if min_side and rgb.width * rgb.height > LARGE_PIXELS:
             rgb = rgb.reduce(min(max(min(rgb.size) // min_side, 1), 8))
-        return DecodedImage(np.array(rgb), width, height)
+        decoded = DecodedImage(np.array(rgb), width, height)
+        if isinstance(image, KeptImage) and rgb.width * rgb.height == width * height <= MAX_KEPT_PIXELS:
+            opened.info["exif"] = exif  # not one that followed a PNG's pixels, since that was not applied
+            image.loaded = opened
+        return decoded
 
 
 def rereadable(image: AnyImage) -> AnyImage:
@@ -102,6 +118,7 @@ def resized(image: Image.Image, size: int | tuple[int, int], method: Image.Resam
 
 
 def name_of(image: AnyImage) -> str:
+    image = image.source if isinstance(image, KeptImage) else image
     return os.fspath(image) if isinstance(image, str | os.PathLike) else ""
 
 
@@ -126,7 +143,7 @@ def _snapshot(image: Any) -> Any:
         if isinstance(image, Image.Image):
             return decode_image(image)
         if hasattr(image, "read"):
-            with _errors_for_file("the image file"):
+            with _errors_for_file("", "the image file"):
                 return _read_all(image)
     except InputError as error:
         return error
@@ -138,7 +155,8 @@ def open_image(source: AnyImage) -> Iterator[Image.Image]:
     """Open without decoding. Any exception inside the block becomes an InputError that names the file."""
     if isinstance(source, InputError):
         raise source
-    with _errors_for_file(name_of(source) or "the image"), ExitStack() as stack:
+    source = source.source if isinstance(source, KeptImage) else source
+    with _errors_for_file(name_of(source), "the image"), ExitStack() as stack:
         if isinstance(source, Image.Image):
             image = source
         elif isinstance(source, DecodedImage):
@@ -182,6 +200,10 @@ def exif_orientation(exif: bytes | None) -> int:
     except Exception:  # viewers show such a photo as it is stored
         return 1
     return int(orientation) if orientation in _TO_UPRIGHT else 1
+
+
+def _needs_no_conversion(array: np.ndarray) -> bool:
+    return array.dtype == np.uint8 and array.shape[2:] == (3,) and 0 < array.size <= 3 * LARGE_PIXELS
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -229,13 +251,16 @@ def _open_stream(stream: BinaryIO) -> Image.Image:
 
 
 @contextmanager
-def _errors_for_file(name: str) -> Iterator[None]:
+def _errors_for_file(file: str, unnamed: str) -> Iterator[None]:
+    def refusal(reason: str) -> InputError:
+        return InputError(f"{file or unnamed}: {reason}", Path(file) if file else None)
+
     try:
         yield
     except InputError:
         raise
     except UnidentifiedImageError:
-        raise InputError(f"{name}: not an image of a known kind ({', '.join(_FORMATS)}, HEIC)") from None
+        raise refusal(f"not an image of a known kind ({', '.join(_FORMATS)}, HEIC)") from None
     except Exception as error:  # Pillow's decoders raise many kinds
         cause = "not enough memory" if isinstance(error, MemoryError) else getattr(error, "strerror", None)
-        raise InputError(f"{name}: cannot read the image: {cause or str(error).strip()}") from None
+        raise refusal(f"cannot read the image: {cause or str(error).strip()}") from None

@@ -1,9 +1,14 @@
 """The worker process, with a tiny model."""
 
+from contextlib import closing
+
+import pytest
 from PIL import Image
 
 from vggloc.config import read_changes
+from vggloc.core.errors import InputError
 from vggloc.web.labelling.proposer import Proposer
+from vggloc.web.labelling.worker import Worker
 
 BOX = [100, 80, 260, 220]
 
@@ -27,6 +32,17 @@ def test_the_model_follows_the_labels_and_outlasts_a_lost_photo_and_a_crash(serv
         model = client.settled()
         assert (model["examples"], model["predicted"], model["to_predict"]) == (2, 3, 3)
     assert [each.name for each in tmp_path.iterdir()] == ["photos"]
+
+
+def test_an_error_in_the_worker_names_the_photo_at_fault(folder, tiny):
+    (damaged := folder / "a.jpg.jpg").write_bytes(b"not a photo")
+    example = {"size": [400, 300], "boxes": [BOX], "classes": [7], "ignored": [False]}
+    examples = [example | {"file": str(file)} for file in (folder / "a.jpg", damaged)]
+    with closing(Worker()) as worker:
+        worker.call("start", changes=read_changes(None, tiny), device=None, precision=None)
+        with pytest.raises(InputError, match="not an image") as caught:
+            worker.call("learn", examples=examples, newest=2)
+    assert caught.value.path == damaged
 
 
 def test_it_proposes_no_object_on_a_photo_like_those_that_had_none(folder, tiny, tmp_path):

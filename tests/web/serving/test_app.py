@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -95,6 +96,12 @@ def test_the_crop_is_returned_with_its_guess(client):
     assert (reply.headers["content-type"], crop.size) == ("image/png", (40, 40))
     assert crop.getbbox() == (0, 5, 40, 35)
     assert json.loads(reply.headers["x-prediction"]) == CAT | {"crop": {"box": [20, 5, 60, 45]}}
+
+
+def test_an_upload_to_crop_is_opened_once(client, monkeypatch):
+    content = encoded()
+    monkeypatch.setattr(Image, "open", opens := Mock(wraps=Image.open))
+    assert (client.post("/crop", content=content).status_code, opens.call_count) == (200, 1)
 
 
 def test_a_jpeg_gives_a_jpeg_crop_and_any_label_fits_in_its_header():

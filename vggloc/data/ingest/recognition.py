@@ -41,10 +41,6 @@ _STARTS_LIKE_LABELS = re.compile(
 class NoLabels(InputError):
     """Nothing there is a label file, well formed or not."""
 
-    def __init__(self, path: Path, message: str) -> None:
-        super().__init__(message)
-        self.path = path
-
 
 def read_labels(path: Path, options: ReadOptions) -> Labels:
     """Read a label file or a folder of them. Malformed files among good ones become problems."""
@@ -200,7 +196,7 @@ def _not_recognised(
         for name, text in _parse(file, "table").items():
             with open_table(name, lambda header: sum(map(bool, header)) > 2, text) as table:
                 if table:
-                    return NoLabels(path, csv_boxes.explain_columns(table, options.columns) + to_label)
+                    return NoLabels(csv_boxes.explain_columns(table, options.columns) + to_label, path)
     everything = [Path(file) for kind in files if kind != "image" for file in files[kind]]
     counts = Counter(file.suffix.lower() for file in everything)
     example = {file.suffix.lower(): file.name for file in reversed(everything)}
@@ -218,4 +214,4 @@ def _not_recognised(
         titles = ", ".join(dict.fromkeys(format.title for format in FORMATS[:-1]))
         advice = f"Export the labels as COCO, or in another of these formats: {titles}"
     files_seen = f" among its files ({', '.join(seen) or 'none'})" * path.is_dir()
-    return NoLabels(path, f"{path}: found no labels of a known format{files_seen}. {advice}{to_label}")
+    return NoLabels(f"{path}: found no labels of a known format{files_seen}. {advice}{to_label}", path)

@@ -97,7 +97,9 @@ class CropShape:
             if whole.mode in ("P", "PA") and whole.palette:
                 crop.putpalette(whole.getpalette(whole.palette.mode) or [], whole.palette.mode)
             crop.info = {key: whole.info[key] for key in _KEPT_INFO if key in whole.info}
-        return crop if self.size is None else resized(crop, self.size, Image.Resampling.LANCZOS)
+        crop = crop if self.size is None else resized(crop, self.size, Image.Resampling.LANCZOS)
+        crop.format = stored.format  # for `crop_suffix`
+        return crop
 
 
 def crop_prediction(

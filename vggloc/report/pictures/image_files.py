@@ -10,6 +10,7 @@ from vggloc.core.errors import InputError
 from vggloc.system.files import check_replaceable, replacing
 
 JPEG_QUALITY = 95
+PNG_COMPRESSION = 3  # twice as quick as the usual 6, for about 5% more bytes
 MAX_NAME_BYTES = 160  # file systems allow 255; the rest is for a number and a suffix
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]|^[. ]|[. ]$')
@@ -33,7 +34,9 @@ def encode_image(image: Image.Image, out: Path | BinaryIO, suffix: str, stamp: s
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = f"vggloc {stamp}"
     options = {key: image.info[key] for key in ("icc_profile", "dpi") if image.info.get(key)}
-    quality = {} if suffix.startswith(".tif") else {"quality": JPEG_QUALITY}
+    quality = (
+        {} if suffix.startswith(".tif") else {"quality": JPEG_QUALITY, "compress_level": PNG_COMPRESSION}
+    )
     image.save(out, Image.registered_extensions()[suffix], exif=exif, **quality, **options)
 
 

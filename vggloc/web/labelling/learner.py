@@ -6,11 +6,12 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vggloc.core.errors import VgglocError
+from vggloc.core.errors import InputError, VgglocError
 from vggloc.system.machine import cores
 from vggloc.web.labelling import order
 from vggloc.web.labelling.examples import Examples, are_same, is_same, next_examples
@@ -185,8 +186,8 @@ class Learner:
             newest = sum(not is_same(self._examples.get(photo), label) for photo, label in examples.items())
         try:
             self._worker.call("learn", self._report, examples=request, newest=newest)
-        except VgglocError as error:
-            if not (photo := next((each for each in examples if each.file in str(error)), None)):
+        except InputError as error:
+            if not (photo := next((each for each in examples if Path(each.file) == error.path), None)):
                 raise
             photo.fail(str(error))
             self._session.touch(photo)

@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vggloc.core.errors import VgglocError
+from vggloc.core.errors import InputError, VgglocError
 from vggloc.system import progress
 from vggloc.system.allocator import keep_freed_memory
 
@@ -50,7 +50,8 @@ class Worker:
                 if kind == "result":
                     return content
                 if kind == "error":
-                    raise VgglocError(content)
+                    message, file = content
+                    raise InputError(message, Path(file)) if file else VgglocError(message)
                 if report:
                     report(*content)
         self.close()
@@ -90,16 +91,10 @@ def serve(scratch: str) -> None:
                 answer("progress", [description, done, total])
             yield item
 
-    class Messages(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.name == "vggloc.model.hub":  # a download, which has no other sign of progress
-                answer("progress", [record.getMessage(), 0, None])
-
     threading.Thread(target=read, daemon=True).start()
-    logger = logging.getLogger("vggloc")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(Messages())
+    logging.getLogger("vggloc").addHandler(logging.NullHandler())  # every round would repeat its warnings
     progress.display.set(show)
+    progress.announcer.set(lambda description: answer("progress", [description, 0, None]))
 
     from vggloc.web.labelling.proposer import Proposer  # the server imports no network
 
@@ -108,4 +103,5 @@ def serve(scratch: str) -> None:
         try:
             answer("result", getattr(proposer, method)(**arguments))
         except (VgglocError, OSError) as error:
-            answer("error", str(error))
+            file = error.filename if isinstance(error, OSError) else getattr(error, "path", None)
+            answer("error", [str(error), file and str(file)])

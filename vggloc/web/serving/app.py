@@ -22,7 +22,7 @@ from vggloc.core import boxes
 from vggloc.core.errors import InputError
 from vggloc.core.results import MAX_GUESSES, Prediction
 from vggloc.inference.localizer import Localizer
-from vggloc.media.images import LARGE_PIXELS, open_image
+from vggloc.media.images import LARGE_PIXELS, KeptImage
 from vggloc.report.pictures.cropping import CropShape, crop_suffix
 from vggloc.report.pictures.image_files import encode_image
 from vggloc.system.threads import pool_size
@@ -85,7 +85,7 @@ def build_app(localizer: Localizer, max_bytes: int, max_queue: int) -> FastAPI:
     async def crop(request: Request, query: Annotated[CropQuery, Query()]) -> Response:
         """The best box's part of the image. The header X-Prediction holds that guess and the crop's box."""
         shape = CropShape(**query.model_dump())
-        return await respond(request, lambda _, image: _crop(image, localizer.predict(image), shape))
+        return await respond(request, lambda _, image: _crop(KeptImage(image), localizer, shape))
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:
@@ -100,15 +100,15 @@ def build_app(localizer: Localizer, max_bytes: int, max_queue: int) -> FastAPI:
     return app
 
 
-def _crop(image: bytes, prediction: Prediction, shape: CropShape) -> Response:
+def _crop(image: KeptImage, localizer: Localizer, shape: CropShape) -> Response:
+    prediction = localizer.predict(image)
     best = prediction.guesses[0]
     window = shape.window(best.box, prediction.width, prediction.height)
     # Otherwise a request of a few bytes could ask for a gigabyte.
     if max(boxes.area(window), np.prod(np.broadcast_to(shape.size or 0, 2))) > LARGE_PIXELS:
         raise InputError(f"the crop would pass this server's limit of {LARGE_PIXELS:,} pixels")
-    with open_image(image) as opened:
-        suffix, encoded = crop_suffix(opened), io.BytesIO()
-    encode_image(shape.crop(image, prediction), encoded, suffix, "crop")
+    cropped, encoded = shape.crop(image.loaded or image, prediction), io.BytesIO()
+    encode_image(cropped, encoded, suffix := crop_suffix(cropped), "crop")
     header = json.dumps(best.to_dict() | {"crop": {"box": window}})
     kind = Image.MIME[Image.registered_extensions()[suffix]]
     return Response(encoded.getvalue(), headers={"X-Prediction": header}, media_type=kind)
