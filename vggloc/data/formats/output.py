@@ -21,13 +21,15 @@ class OutputImage(NamedTuple):
 
     def shapes(self, names: Sequence[str]) -> list[tuple[str, list[float], bool]]:
         """Class name, corners and whether it is ignored, for each box."""
-        corners = [[tidy(side) for side in box] for box in self.sample.boxes.tolist()]
-        labels = [names[label] for label in self.sample.labels]
-        return list(zip(labels, corners, self.sample.ignored.tolist(), strict=True))
+        sample = self.sample
+        objects = zip(sample.labels.tolist(), sample.boxes.tolist(), sample.ignored.tolist(), strict=True)
+        return [(names[label], list(map(tidy, box)), ignored) for label, box, ignored in objects]
 
 
 def tidy(value: float) -> float:
     """The number to write: whole ones have no decimal point, which many tools insist on."""
+    if float(value).is_integer():  # rounding is slow
+        return int(value)
     rounded = round(float(value), DECIMALS)
     return int(rounded) if rounded.is_integer() else rounded
 

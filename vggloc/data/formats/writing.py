@@ -85,12 +85,18 @@ def _entries(dataset: Dataset) -> tuple[Path, list[OutputImage]]:
             splits[sample] = splits.get(sample, ()) + names
     if not splits:
         raise InputError(f"{dataset.source}: no images to write")
-    paths = [Path(os.path.normpath(sample.path.absolute())) for sample in splits]
+    # Each folder is parsed once, since a Path for every image would take longer than reading its header.
+    paths = [str(sample.path).rpartition(os.sep) for sample in splits]
+    parents = {parent + sep for parent, sep, _ in paths}
+    absolute = {parent: os.path.abspath(parent) for parent in parents}  # noqa: PTH100
     try:
-        folder = Path(os.path.commonpath({str(path.parent) for path in paths}))
+        folder = Path(os.path.commonpath(list(absolute.values())))
     except ValueError:
         raise InputError(f"{dataset.source}: the images are on different drives") from None
-    images = [_quoted(path.relative_to(folder).as_posix()) for path in paths]
+    below = {
+        key: "".join(f"{p}/" for p in Path(each).relative_to(folder).parts) for key, each in absolute.items()
+    }
+    images = [_quoted(below[parent + sep] + name) for parent, sep, name in paths]
     stems = [image.rpartition(".")[0] if suffix_of(image) in IMAGE_SUFFIXES else image for image in images]
     # a.jpg and a.png keep their suffixes, or their label files would have the same name.
     uses = Counter(stem.casefold() for stem in stems)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 
 from vggloc.core.boxes import Box
@@ -213,24 +214,19 @@ def read_rows(columns: Columns, is_class_chosen: bool = False) -> Labels:
 def text(entries: Sequence[OutputImage], classes: Sequence[Category]) -> str:
     """The columns `difficult`, `split` and `score` are added only where the data needs them."""
     names = [spreadsheet_text(name) for name in distinct_names(classes)]
-    columns = list(HEADER)
-    columns += ["difficult"] * any(entry.sample.ignored.any() for entry in entries)
-    columns += ["split"] * any(entry.splits for entry in entries)
-    columns += ["score"] * any(entry.score is not None for entry in entries)
+    optional = {
+        "difficult": any(any(entry.sample.ignored.tolist()) for entry in entries),
+        "split": any(entry.splits for entry in entries),
+        "score": any(entry.score is not None for entry in entries),
+    }
+    is_written = [True] * len(HEADER) + list(optional.values())
     stream = io.StringIO()
-    writer = csv.DictWriter(stream, columns, extrasaction="ignore", lineterminator="\n")
-    writer.writeheader()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(compress([*HEADER, *optional], is_written))
     for entry in entries:
-        image = {
-            "filename": spreadsheet_text(entry.image),
-            "score": entry.score,
-            "width": entry.sample.width,
-            "height": entry.sample.height,
-            "split": spreadsheet_text(SPLIT_JOINER.join(entry.splits)),
-        }
-        rows = [
-            {**image, **dict(zip(HEADER[3:], (name, *corners), strict=True)), "difficult": int(ignored)}
-            for name, corners, ignored in entry.shapes(names)
-        ]
-        writer.writerows(rows or [image])
+        image = spreadsheet_text(entry.image), entry.sample.width, entry.sample.height
+        split = spreadsheet_text(SPLIT_JOINER.join(entry.splits))
+        objects = [(name, *corners, int(ignored)) for name, corners, ignored in entry.shapes(names)]
+        for cells in objects or [("",) * 6]:
+            writer.writerow(compress((*image, *cells, split, entry.score), is_written))
     return stream.getvalue()
