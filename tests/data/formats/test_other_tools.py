@@ -242,6 +242,7 @@ def test_lists_of_a_split_may_have_spaces_in_names(folder):
     assert folder.splits() == {"train": ["JPEGImages/a (1).jpg"], "val": ["JPEGImages/b (1).jpg"]}
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_a_workbook_has_titles_numbers_for_names_and_a_sheet_for_each_split(folder):
     folder.photos("7.jpg")
     header = ["File", "Class", "X min", "Y min", "X max", "Y max"]
