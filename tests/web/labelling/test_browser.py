@@ -62,7 +62,7 @@ def open_tab(browser):
     def start(url):
         page = context.new_page()
         page.set_default_timeout(90_000)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))  # older Playwrights refuse a built-in
         page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(str(url)) or faults.append(request.url))
         page.goto(str(url))
