@@ -25,8 +25,8 @@ VGGLOC = [sys.executable, "-m", "vggloc"]
 
 
 @contextmanager
-def serving(*more: str) -> Iterator[tuple[httpx.Client, int]]:
-    command = [*VGGLOC, "serve", "--port", "0", *more, *options]
+def serving(*options: str) -> Iterator[tuple[httpx.Client, int]]:
+    command = [*VGGLOC, "serve", "--port", "0", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             while not (found := re.search(r"http://[\d.:]+", line := process.stderr.readline())):
@@ -48,7 +48,7 @@ def rate() -> None:
         [*VGGLOC, "predict", "--json", *photos, *options], stdout=subprocess.PIPE
     ) as process:
         folder = steady_rate(process.stdout)
-    with serving() as (client, _), ThreadPoolExecutor(CLIENTS) as pool:
+    with serving(*options) as (client, _), ThreadPoolExecutor(CLIENTS) as pool:
         replies = pool.map(lambda photo: client.post("/predict", content=photo.read_bytes()), photos)
         served = steady_rate(reply.raise_for_status() for reply in replies)
     print(f"predict {folder:.1f}, serve {served:.1f} photos a second: {served / folder:.0%}")
@@ -69,7 +69,7 @@ def request(number: int) -> dict[str, Any]:
 
 def memory() -> None:
     statuses, step = Counter[int](), arguments.requests // 10
-    with serving("--max-body", "1") as (client, pid), ThreadPoolExecutor(CLIENTS) as pool:
+    with serving("--max-body", "1", *options) as (client, pid), ThreadPoolExecutor(CLIENTS) as pool:
         for start in range(0, 10 * step, step):
             statuses.update(
                 pool.map(lambda n: client.post(**request(n)).status_code, range(start, start + step))
@@ -78,11 +78,12 @@ def memory() -> None:
             print(f"{start + step:>7,} requests: {int(kilobytes) / 1024:.0f} MB", dict(statuses), flush=True)
 
 
-parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-parser.add_argument("check", choices=["rate", "memory"])
-parser.add_argument("folder", type=Path, help="of photos")
-parser.add_argument("--photos", type=int, default=400)
-parser.add_argument("--requests", type=int, default=10_000)
-arguments, options = parser.parse_known_args()
-photos = find_images(arguments.folder)[: arguments.photos]
-{"rate": rate, "memory": memory}[arguments.check]()
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("check", choices=["rate", "memory"])
+    parser.add_argument("folder", type=Path, help="of photos")
+    parser.add_argument("--photos", type=int, default=400)
+    parser.add_argument("--requests", type=int, default=10_000)
+    arguments, options = parser.parse_known_args()
+    photos = find_images(arguments.folder)[: arguments.photos]
+    {"rate": rate, "memory": memory}[arguments.check]()
