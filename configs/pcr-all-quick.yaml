@@ -2,7 +2,8 @@
 extends: pcr-quick
 train:
   start: pcr-quick
+  shared_start: 0
   layers: all
   batch_size: 8
-  lr: 2e-5
+  lr: 5e-4
   epochs: 3

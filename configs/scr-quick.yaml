@@ -1,16 +1,14 @@
-# The paper's head and loss, on a schedule for a few hundred photos and a CPU.
+# The paper's head, loss and optimizer, on a short schedule for a CPU and up to a few thousand photos.
 extends: scr-fc
 head:
   dropout: 0.0
 train:
   scale: [224, 352]
   batch_size: 32
-  # Behind a last layer that starts near zero, SGD hardly moves FC6 in so few steps.
-  optimizer: adamw
   schedule: linear
-  lr: 2e-4
+  lr: 2e-3
   epochs: null
-  effort: 2
+  effort: 3
   validations: 2
 test:
   scales: [256, 320]

@@ -1,9 +1,11 @@
 """Train and score every row of the paper's two localization tables, and print them as Markdown.
 
+Each row is compared with the one above it, image by image.
 Finished runs in --out are used again, and a stopped one goes on.
 """
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from environment import ensure_installed
@@ -12,7 +14,11 @@ ensure_installed()
 
 import vggloc  # noqa: E402
 from vggloc.cli.console import show_messages_and_progress  # noqa: E402
+from vggloc.data.overlaps import passes  # noqa: E402
+from vggloc.evaluation.statistics import paired_difference  # noqa: E402
+from vggloc.evaluation.verdicts import Verdict  # noqa: E402
 from vggloc.runs.run_folder import RunFolder  # noqa: E402
+from vggloc.system.allocator import keep_freed_memory  # noqa: E402
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
@@ -21,7 +27,7 @@ parser.add_argument(
     "--quick",
     type=float,
     metavar="EPOCHS",
-    help="for small data on a CPU: the quick schedule for FC layers, then this many epochs more",
+    help="for a small data set on a CPU: train the FC layers on a short schedule, then this many more epochs",
 )
 parser.add_argument("--kit-rule", action="store_true")
 parser.add_argument("--blacklist", type=Path)
@@ -42,60 +48,80 @@ def paper_models() -> dict[str, Path]:
 
 
 def quick_models(epochs: float) -> dict[str, Path]:
-    """All layers and FC layers alone go on from the same start, for as many epochs at the same rate."""
-    as_in_the_paper = ("optimizer=sgd", "lr=1e-3", "mirror=false")
+    """The FC rows get the same further epochs as the all-layer rows, so that only the layers differ."""
+    as_in_the_paper = ("lr=1e-3", "dropout=0.5", "shared_start=0", "mirror=false", "validations=1")
     at_256 = (*as_in_the_paper, "scale=256", "scales=256")
     at_384 = (*as_in_the_paper, "scale=384", "scales=352,384")
-    start_256, start_384 = trained("pcr-256", "pcr-quick", *at_256), trained("pcr-384", "pcr-quick", *at_384)
-    scr = trained("scr-256", "scr-quick", *at_256)
+    scr, pcr = trained("scr-256", "scr-quick", *at_256), trained("pcr-256", "pcr-quick", *at_256)
 
     def more(name: str, start: Path, *overrides: str) -> Path:
-        return trained(name, "pcr-all-quick", f"start={start}", f"epochs={epochs}", *overrides, "lr=2e-4")
+        return trained(
+            name, "pcr-all-quick", f"start={start}", f"epochs={epochs}", "batch_size=16", *overrides
+        )
 
     return {
         "scr-fc": more("scr-fc", scr, "head=scr", "layers=fc", *at_256),
-        "pcr-fc": more("pcr-fc", start_256, "layers=fc", *at_256),
-        "pcr-all": more("pcr-all", start_256, *at_256),
-        "pcr-all-384-multiscale": more("pcr-all-384-multiscale", start_384, *at_384),
+        "pcr-fc": more("pcr-fc", pcr, "layers=fc", *at_256),
+        "pcr-all": more("pcr-all", pcr, *at_256),
+        "pcr-all-384-multiscale": more(
+            "pcr-all-384-multiscale", trained("pcr-384", "pcr-quick", *at_384), *at_384
+        ),
     }
 
 
-def table(protocol: str, rows: list[tuple[str, list[Path], list[str], float]]) -> None:
-    errors = ["error"] if protocol == "gt-class" else ["top-5 error", "top-1 error"]
-    print(f"\n| {protocol} | {' | '.join(errors)} | mean IoU | mean box's error | published, on ILSVRC |")
-    print("|---" * (4 + len(errors)) + "|")
-    for title, models, overrides, published in rows:
-        scores = vggloc.evaluate(
+def table(protocol: str, rows: list[tuple[str, list[Path], list[str]]]) -> None:
+    figure = "localization error" if protocol == "gt-class" else "top-5 localization error"
+    columns = [f"{figure}, %", "change from the row above (95% interval)", "mean IoU", "published, on ILSVRC"]
+    print(f"\n| {protocol} | {' | '.join(columns)} |\n{'|---' * 5}|")
+    above = None
+    for title, models, overrides in rows:
+        evaluation = vggloc.evaluate(
             arguments.data,
             models,
             protocol=protocol,
             overrides=overrides,
             kit_rule=arguments.kit_rule,
             blacklist=arguments.blacklist,
-        ).scores[protocol]
-        rates = [1 - scores.accuracy_50] if protocol == "gt-class" else [scores.top5_error, scores.top1_error]
-        cells = [f"{100 * rate:.1f}" for rate in rates]
-        cells += [f"{scores.mean_iou:.3f}", f"{100 - 100 * scores.mean_box_accuracy_50:.1f}", str(published)]
+        )
+        scores, published = evaluation.scores[protocol], evaluation.published[protocol]
+        wrong, change = wrong_images(protocol, scores.verdicts), ""
+        if above:
+            both = [path for path in wrong if path in above]
+            mean, (low, high) = paired_difference([above[p] for p in both], [wrong[p] for p in both])
+            change = f"{100 * mean:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+        error, above = getattr(scores, published.metric), wrong
+        cells = [f"{100 * error:.1f}", change, f"{scores.mean_iou:.3f}", f"{100 * published.error:.1f}"]
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
+    baseline = f"{100 * scores.mean_box_localization_error:.1f} | | {scores.mean_box_mean_iou:.3f}"
+    print(f"| the mean box, given the true class | {baseline} | |", flush=True)
 
 
+def wrong_images(protocol: str, verdicts: Sequence[Verdict]) -> dict[Path, bool]:
+    """Whether each image's answer is wrong, without those where it matched only an ignored object."""
+    if protocol == "dense":
+        return {each.outcome.sample.path: not each.top5 for each in verdicts if each.top5 is not None}
+    ious = {each.outcome.sample.path: each.iou for each in verdicts if each.iou is not None}
+    return {path: not passes(iou, 0.5, arguments.kit_rule) for path, iou in ious.items()}
+
+
+keep_freed_memory()
 with show_messages_and_progress():
     models = quick_models(arguments.quick) if arguments.quick else paper_models()
     scr_fc, pcr_fc, pcr_256, pcr_384 = models.values()
     table(
         "gt-class",
         [
-            ("SCR, FC layers", [scr_fc], [], 36.4),
-            ("PCR, FC layers", [pcr_fc], [], 34.3),
-            ("PCR, all layers", [pcr_256], [], 33.1),
+            ("SCR, FC layers", [scr_fc], []),
+            ("PCR, FC layers", [pcr_fc], []),
+            ("PCR, all layers", [pcr_256], []),
         ],
     )
     table(
         "dense",
         [
-            ("S = 256, Q = 256", [pcr_256], [], 29.5),
-            ("S = 384, Q = 384", [pcr_384], ["scales=384"], 28.2),
-            ("S = 384, Q = 352 and 384", [pcr_384], [], 27.5),
-            ("fusion of both models", [pcr_256, pcr_384], [], 26.9),
+            ("S = 256, Q = 256", [pcr_256], []),
+            ("S = 384, Q = 384", [pcr_384], ["scales=384"]),
+            ("S = 384, Q = 352 and 384", [pcr_384], []),
+            ("fusion of both models", [pcr_256, pcr_384], []),
         ],
     )

@@ -90,6 +90,7 @@ class TrainSettings(Section):
     augmentation: Literal["full", "basic"] = "full"
     ranking_loss: Annotated[float, Field(ge=0)] = 0.3
     refit: Annotated[Literal["all", "classifier", "none"], BeforeValidator(_none_as_text)] = "all"
+    shared_start: Share = 0.0
     colour_shift: Share = 0.0
     svm_c: Positive = 10.0
     optimizer: Literal["adamw", "sgd"] = "adamw"

@@ -19,6 +19,19 @@ def wilson_interval(rate: float, count: int) -> Interval:
     return max(centre - margin, 0.0), min(centre + margin, 1.0)
 
 
+def paired_difference(first: Sequence[bool], second: Sequence[bool]) -> tuple[float, Interval]:
+    """How much more often `second` holds than `first` on the same images, and the 95% interval of that.
+
+    Only the images on which they differ count. Agresti and Min's half a pair in each of the four cells
+    keeps the interval honest where there are few of those.
+    """
+    changes = np.subtract(second, first, dtype=int)
+    count, gained, lost = len(changes) + 2, (changes > 0).sum() + 0.5, (changes < 0).sum() + 0.5
+    centre = (gained - lost) / count
+    margin = Z_95 * math.sqrt(gained + lost - (gained - lost) ** 2 / count) / count
+    return float(changes.mean()), (max(centre - margin, -1.0), min(centre + margin, 1.0))
+
+
 def auroc(right_scores: Sequence[float], wrong_scores: Sequence[float]) -> float | None:
     """The chance that a right guess outscores a wrong one, with ties as half.
 

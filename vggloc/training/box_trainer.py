@@ -18,7 +18,7 @@ from vggloc.model.layers import set_weights
 from vggloc.model.model import BEFORE_REFIT, Model
 from vggloc.model.saved import checksum, load_model
 from vggloc.model.tensors import prefixed
-from vggloc.system.distributed import all_gather
+from vggloc.system.distributed import all_gather, barrier
 from vggloc.training import calibration
 from vggloc.training.classifier_fit import MAX_EXAMPLES, fit_classifier
 from vggloc.training.loop import Loop, State, Validation
@@ -39,8 +39,8 @@ class BoxTrainer(Trainer):
 
         With `refit`, it then learns those images too.
         """
-        if self.loop.state.selection.step < self.loop.state.step:
-            set_weights(self.task.layers, load_model(self.folder.best).before_refit().weights)
+        barrier()  # the main process has saved it
+        set_weights(self.task.layers, load_model(self.folder.best).before_refit().weights)
         test, metadata = self.model.metadata.test, self.model.metadata
         pipeline = self._pipeline(test)
         results: calibration.Results = list(

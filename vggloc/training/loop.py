@@ -74,8 +74,9 @@ class Loop:
 
         def check(lr: float | None) -> None:
             self._check_weights()
-            if self._judge(validate(), lr):
-                keep_best()
+            with self.task.for_testing():
+                if self._judge(validate(), lr):
+                    keep_best()
             keep_last()
 
         before = time.monotonic()
@@ -88,7 +89,7 @@ class Loop:
             for _ in track(range(state.step, steps), "Training", max(steps - state.step, 0)):
                 if state.stopped or done >= 1:
                     break
-                lr = self._learning_rate(done)
+                lr, self.task.progress = self._learning_rate(done), done
                 state.losses.append(self._step(lr))
                 now = time.monotonic()
                 state.step, state.seconds, clock = state.step + 1, state.seconds + now - clock, now

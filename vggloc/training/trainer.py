@@ -10,7 +10,7 @@ from typing import cast
 
 import numpy as np
 
-from vggloc.config import Settings
+from vggloc.config import Settings, changed
 from vggloc.data.dataset import Sample
 from vggloc.data.training_view import TrainingView
 from vggloc.inference.compiling import Extractor
@@ -48,10 +48,11 @@ class Trainer(ABC):
         runtime: Runtime,
         budget: Budget,
     ) -> None:
-        self.model, self.settings, self.data = model, settings, data
+        self.model, self.data = model, data
         self.folder, self.runtime, self.budget = folder, runtime, budget
         self.head = cast(LoopHead, model.head)
         self.plan = plan_for(settings, len(data.samples), self.head.variety(settings))
+        self.settings = changed(settings, {"train.batch_size": self.plan.batch_size})
         self.cache = FeatureCache(Extractor(model.backbone, runtime), settings.data.cache_gb)
 
     def prepare(self, start: Model | None) -> None:

@@ -40,14 +40,22 @@ class CropTask(Task):
     def criterion(self, outputs: Tensor, codes: np.ndarray, labels: np.ndarray) -> Tensor: ...
 
     def loss(self, draws: Sequence[Draw]) -> Tensor:
+        windows, codes, labels = self.batch(draws)
+        dropout = dropout_mask(draws, (2, self.backbone.embedding_size), self.settings.head.dropout)
+        return self.criterion(self.outputs(windows, paddle.to_tensor(dropout)), codes, labels)
+
+    def batch(self, draws: Sequence[Draw]) -> tuple[Tensor, np.ndarray, np.ndarray]:
+        """FC6's inputs, the codes of their boxes, and their classes."""
         examples = map_ahead(self._crop if self.from_pixels else self._window, draws)
         inputs, codes, labels = map(np.array, zip(*examples, strict=True))
         windows = paddle.to_tensor(inputs)
         if self.from_pixels:
             with mixed_precision():
                 windows = pool5_of(self.layers.trunk, windows).flatten(1).astype("float32")
-        dropout = dropout_mask(draws, (2, self.backbone.embedding_size), self.settings.head.dropout)
-        return self.criterion(self.layers.head(windows, paddle.to_tensor(dropout)), codes, labels)
+        return windows, codes, labels
+
+    def outputs(self, windows: Tensor, dropout: Tensor) -> Tensor:
+        return self.layers.head(windows, dropout)
 
     def _crop(self, draw: Draw) -> Example:
         (index, random), scale, side = draw, self.settings.train.scale, self.backbone.input_size

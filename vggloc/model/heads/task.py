@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
@@ -18,6 +19,7 @@ Draw = tuple[int, np.random.Generator]
 class Task(ABC):
     layers: nn.LayerDict
     largest_batch: int = 64  # that is computed at once
+    progress: float = 0.0  # through the schedule, from 0 to 1; the loop sets it before each step
 
     @abstractmethod
     def __len__(self) -> int:
@@ -26,6 +28,10 @@ class Task(ABC):
     @abstractmethod
     def loss(self, draws: Sequence[Draw]) -> Tensor:
         """The mean over the examples."""
+
+    def for_testing(self) -> AbstractContextManager[None]:
+        """Within it, the layers have the weights to validate and to keep, if those differ from training's."""
+        return nullcontext()
 
     def trained(self, model: Model) -> Model:
         """The model, with the weights that the layers now have."""
