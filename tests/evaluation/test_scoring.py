@@ -9,7 +9,7 @@ from vggloc.core.results import Category, Guess
 from vggloc.evaluation.evaluation import Evaluation
 from vggloc.evaluation.outcomes import Outcome
 from vggloc.evaluation.scoring import score
-from vggloc.evaluation.statistics import auroc, wilson_interval
+from vggloc.evaluation.statistics import auroc, paired_difference, wilson_interval
 from vggloc.evaluation.verdicts import Kind, judge
 
 CLASSES = (Category(0, "cat"), Category(1, "dog"))
@@ -141,6 +141,15 @@ def test_the_json_has_the_promised_keys(sample):
     promised = {"images", "accuracy_50", "accuracy_75", "mean_iou", "mean_box_accuracy_50"}
     assert promised <= set(result["gt-class"]) and "top1_error" not in result["gt-class"]
     assert promised | {"top1_error", "top5_error"} <= set(result["dense"])
+
+
+def test_a_paired_difference_counts_only_the_images_that_differ():
+    first, second = [True] * 5 + [False] * 15 + [True] * 78, [False] * 5 + [True] * 15 + [True] * 78
+    margin = 1.96 * (15.5 + 5.5 - 10**2 / 100) ** 0.5 / 100
+    difference, interval = paired_difference(first, second)
+    assert difference == pytest.approx(10 / 98)
+    assert interval == pytest.approx((0.1 - margin, 0.1 + margin), abs=1e-4)
+    assert paired_difference(first, first) == (0, pytest.approx((-0.0196, 0.0196), abs=1e-4))
 
 
 def test_wilson_intervals():
