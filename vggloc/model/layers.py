@@ -1,6 +1,7 @@
 """Small layers that Paddle lacks, and moving weights in and out of any layer."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,21 @@ class Dense(nn.Layer):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return paddle.matmul(inputs, self.weight, transpose_y=True) + self.bias
+
+
+class StoredDense(nn.Layer):
+    """A frozen `Dense` whose weights stay in their file until Paddle runs it. Tracing streams them."""
+
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+        super().__init__()
+        self.weights = weights
+
+    @cached_property
+    def loaded(self) -> nn.Layer:
+        return set_weights(Dense(*self.weights["weight"].shape[::-1]), self.weights)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.loaded(inputs)
 
 
 class Join(nn.Layer):

@@ -1,5 +1,6 @@
 """Named arrays that are read only when asked for. FC6 alone is 400 MB."""
 
+import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from vggloc.core.errors import InputError
+
+_BLOCK_ROWS = 256
 
 
 class LazyArrays(Mapping[str, np.ndarray]):
@@ -49,6 +52,21 @@ class TensorFile(LazyArrays):
                 return file.get_tensor(name)
             except (TypeError, AttributeError):
                 raise InputError(f"{self.path}: {name} must be float32 or float16") from None
+
+    def mapped(self, name: str) -> np.ndarray:
+        """A view of the file. Only the parts that are read take memory, until the view is dropped."""
+        with self.path.open("rb") as file:
+            size = int.from_bytes(file.read(8), "little")
+            entry = json.loads(file.read(size))[name]
+        if entry["dtype"] != "F32":
+            return self[name]
+        return np.memmap(self.path, "<f4", "r", 8 + size + entry["data_offsets"][0], self.shapes[name])
+
+
+def blocks_of_rows(read: Callable[[], np.ndarray]) -> Iterator[np.ndarray]:
+    """Copies of a few rows at a time. With `TensorFile.mapped`, the whole matrix is never in memory."""
+    for start in range(0, read().shape[0], _BLOCK_ROWS):
+        yield np.array(read()[start : start + _BLOCK_ROWS], np.float32)
 
 
 def part(arrays: Mapping[str, np.ndarray], prefix: str) -> LazyArrays:

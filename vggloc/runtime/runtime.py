@@ -14,6 +14,7 @@ import numpy as np
 
 from vggloc.core.errors import InputError, VgglocError
 from vggloc.model.network import Forward, NetworkSpec
+from vggloc.runtime.batching import Batcher
 from vggloc.runtime.graph_cache import kept_graph
 from vggloc.runtime.openvino_library import core
 from vggloc.system.machine import cache_folder, cores, has_instructions
@@ -45,6 +46,7 @@ class Runtime:
             raise InputError(f"threads is a whole number from 1, not {threads!r}")
         self.arguments, self.threads = (device, precision, bulk, threads), threads
         self.streams = min(threads or cores(), MAX_THREADS) if bulk else 1
+        self._batcher = Batcher(self.streams)
         self.device = _default_device() if device in (None, "auto") else str(device).lower()
         if self.device != "cpu" or _has_gpu_build():  # that build puts layers on the GPU unless told not to
             from vggloc.system.framework import use_device
@@ -105,6 +107,10 @@ class Runtime:
         if self.streams > 1:
             options["NUM_STREAMS"] = self.streams
             _processes_with_workers.add(os.getpid())
+        if spec.heavy:
+            return self._batcher.counted(_compiled(graph, options))
+        if spec.by_rows and compress:  # in float32, a row's last bits would depend on the size of its batch
+            return self._batcher.batched(_compiled(graph, options))
         if not spec.static_shapes:
             return _compiled(graph, options)
 
@@ -163,7 +169,7 @@ def _compiled(graph: Any, options: Mapping[str, object]) -> Forward:
         _refuse_after_fork()
         if not hasattr(local, "request"):
             local.request = compiled.create_infer_request()
-        return local.request.infer(inputs).to_tuple()
+        return local.request.infer(inputs, share_inputs=True).to_tuple()
 
     return run
 

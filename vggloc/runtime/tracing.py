@@ -17,8 +17,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from vggloc.core.errors import VgglocError
-from vggloc.model.layers import Dense, Join
+from vggloc.model.layers import Dense, Join, StoredDense
 from vggloc.model.network import Signature
+from vggloc.model.tensors import blocks_of_rows
 from vggloc.system.framework import Tensor, nn
 
 OPSET, IR_VERSION = 18, 8
@@ -29,7 +30,7 @@ class TracingError(VgglocError):
 
 
 class Graph:
-    """With `ranges`, the largest input of each named convolution, those run in 8 bits.
+    """With `ranges`, the largest input of each named convolution or pooling, those run in 8 bits.
 
     Matrices of at least `quantise_from` numbers are stored in 8 bits.
     """
@@ -81,10 +82,10 @@ class Graph:
         yield
         self.scope, self.known = outer, known
 
-    def matrix(self, weight: Tensor) -> "Node":
-        if np.prod(weight.shape) < self.quantise_from:
-            return self.node(weight)
-        levels, step = _quantised(weight)
+    def matrix(self, read: Callable[[], Tensor]) -> "Node":
+        if np.prod(read().shape) < self.quantise_from:
+            return self.node(np.asarray(read(), np.float32))
+        levels, step = _quantised(read)
         return self.apply("Cast", levels, to=onnx.TensorProto.FLOAT) * step[:, None]
 
 
@@ -124,7 +125,9 @@ class Node:
 
     def __matmul__(self, other: Any) -> "Node":
         # The runtime's fast kernels want a constant matrix as [outputs, inputs].
-        return self.apply("MatMul", other if isinstance(other, Node) else self.graph.matrix(other.T).T)
+        return self.apply(
+            "MatMul", other if isinstance(other, Node) else self.graph.matrix(lambda: other.T).T
+        )
 
     @property
     def T(self) -> "Node":
@@ -182,12 +185,27 @@ def trace(graph: Graph, layer: nn.Layer, inputs: Sequence[Node]) -> tuple[Node, 
     return outputs if isinstance(outputs, tuple) else (outputs,)
 
 
-def _quantised(weight: Tensor) -> tuple[np.ndarray, np.ndarray]:
+def _quantised(read: Callable[[], Tensor]) -> tuple[np.ndarray, np.ndarray]:
     """Signed bytes, and the size of their step for each output."""
-    rows = weight.numpy().reshape(weight.shape[0], -1)
-    step = np.maximum(np.maximum(rows.max(axis=1), -rows.min(axis=1)), 1e-12) / 127
-    rows /= step[:, None]
-    return np.rint(rows, out=rows).astype(np.int8).reshape(weight.shape), step
+    levels, steps = np.empty(read().shape, np.int8), list[float]()
+    for block in blocks_of_rows(read):
+        rows = block.reshape(len(block), -1)
+        step = np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127
+        levels[len(steps) : len(steps) + len(rows)] = np.rint(rows / step[:, None]).reshape(block.shape)
+        steps += step.tolist()
+    return levels, np.array(steps, np.float32)
+
+
+def _in_8_bits(name: str, maps: Node) -> Node:
+    """Unchanged, unless the graph has a range for the input of the layer with that name."""
+    if name not in maps.graph.ranges:
+        return maps
+    scale = (maps.graph.ranges[name] / 255, np.uint8(0))
+    return maps.apply("QuantizeLinear", *scale).apply("DequantizeLinear", *scale)
+
+
+def _dense(rows: Node, read: Callable[[], Tensor], bias: Tensor) -> Node:
+    return rows.apply("MatMul", rows.graph.matrix(read).T) + np.asarray(bias, np.float32)
 
 
 def _require(layer: nn.Layer, **translated: object) -> None:
@@ -203,18 +221,17 @@ def _convolution(name: str, layer: nn.Conv2D, maps: Node) -> Node:
         raise TracingError(f"Conv2D with padding={layer._padding!r} cannot be traced")
     graph, weight = maps.graph, layer.weight
     if name in graph.ranges:
-        scale = (graph.ranges[name] / 255, np.uint8(0))
-        maps = maps.apply("QuantizeLinear", *scale).apply("DequantizeLinear", *scale)
-        weight = graph.apply("DequantizeLinear", *_quantised(weight), axis=0)
+        maps = _in_8_bits(name, maps)
+        weight = graph.apply("DequantizeLinear", *_quantised(lambda: layer.weight), axis=0)
     bias = [] if layer.bias is None else [layer.bias]
     return maps.apply("Conv", weight, *bias, pads=[layer._padding] * 4, dilations=layer._dilation)
 
 
-def _max_pool(_: str, layer: nn.MaxPool2D, maps: Node) -> Node:
+def _max_pool(name: str, layer: nn.MaxPool2D, maps: Node) -> Node:
     _require(layer, stride=None, padding=0, ceil_mode=False, return_mask=False, data_format="NCHW")
     if not isinstance(layer.ksize, int) or getattr(layer, "dilation", 1) != 1:
         raise TracingError("MaxPool2D can be traced only with a square, undilated kernel")
-    return maps.apply("MaxPool", kernel_shape=[layer.ksize] * 2, strides=[layer.ksize] * 2)
+    return _in_8_bits(name, maps).apply("MaxPool", kernel_shape=[layer.ksize] * 2, strides=[layer.ksize] * 2)
 
 
 def _group_norm(_: str, layer: nn.GroupNorm, maps: Node) -> Node:
@@ -255,6 +272,7 @@ _TRANSLATIONS: dict[type, Callable[..., Node]] = {
     nn.Softmax: _softmax,
     nn.GELU: _gelu,
     nn.ReLU: lambda _, layer, maps: maps.apply("Relu"),
-    Dense: lambda _, layer, rows: rows.apply("MatMul", rows.graph.matrix(layer.weight).T) + layer.bias,
+    Dense: lambda _, layer, rows: _dense(rows, lambda: layer.weight, layer.bias),
+    StoredDense: lambda _, layer, rows: _dense(rows, lambda: layer.weights["weight"], layer.weights["bias"]),
     Join: lambda _, layer, first, *others: first.apply("Concat", *others, axis=1),
 }

@@ -14,8 +14,8 @@ Result = TypeVar("Result")
 
 
 def pool_size(threads: int | None = None) -> int:
-    """One more than the threads that compute, so that an image is decoded meanwhile."""
-    return min(threads or cores(), MAX_THREADS) + 1
+    """More than the threads that compute, so that images are decoded meanwhile and can share FC6."""
+    return min(threads or cores(), MAX_THREADS) + 4
 
 
 def map_ahead(

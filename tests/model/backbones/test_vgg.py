@@ -12,7 +12,7 @@ from vggloc.model.heads.voting.layers import VotingLayers
 from vggloc.model.layers import set_weights
 from vggloc.model.network import NetworkSpec
 from vggloc.runtime.runtime import Runtime, run_in_paddle
-from vggloc.system.framework import paddle
+from vggloc.system.framework import nn, paddle
 
 NARROW = Architecture("D", narrowing=16)
 
@@ -25,7 +25,8 @@ def randomized(layer, seed=0):
 
 
 def fc6_layer(architecture):
-    return random_vgg(architecture, 0).networks()["fc6"].build()
+    stored, relu = random_vgg(architecture, 0).networks()["fc6"].build()
+    return nn.Sequential(("fc6", stored.loaded), ("relu", relu))
 
 
 def pixels(height=224, width=224):
@@ -104,7 +105,7 @@ def test_channel_weights_are_the_true_gradient():
     (gradient,) = paddle.grad(classifier(fc6(windows))[0, 3], windows)
     expected = gradient.numpy().reshape(32, 49).sum(axis=1)
 
-    layer = ChannelWeights(NARROW, classifier, fc6.fc6.weight.numpy())
+    layer = ChannelWeights(NARROW, classifier, fc6.fc6.weight.numpy)
     (found,) = run_in_paddle(layer)(fc6(windows).numpy(), np.eye(5, dtype=np.float32)[[3]])
     np.testing.assert_allclose(found[0], expected / np.sqrt(np.mean(expected**2)), atol=1e-3)
 
@@ -122,7 +123,9 @@ def floats(*shape):
         ],
         (lambda: Regressor(NARROW, 12), [floats(4, NARROW.window_size)]),
         (
-            lambda: ChannelWeights(NARROW, PretrainedClassifier(NARROW, 5), floats(256, NARROW.window_size)),
+            lambda: ChannelWeights(
+                NARROW, PretrainedClassifier(NARROW, 5), lambda: floats(256, NARROW.window_size)
+            ),
             [floats(1, 256) - 0.5, floats(3, 5)],
         ),
         (

@@ -26,7 +26,7 @@ from vggloc.model.backbones.vgg.architecture import WINDOW_CELLS, Architecture
 from vggloc.model.backbones.vgg.pretrained import HUB, HUB_RANGES, random_weights, read_weights
 from vggloc.model.hub import sha256_of
 from vggloc.model.network import Features, Forward, NetworkSpec, floats
-from vggloc.model.tensors import LazyArrays
+from vggloc.model.tensors import LazyArrays, part
 from vggloc.system.disk_cache import digest
 
 if TYPE_CHECKING:
@@ -115,6 +115,9 @@ class Vgg(Backbone):
 
             return set_weights(Convolutions(self.architecture), weights)
 
+        # Rounding commutes with pooling, which is quicker in 8 bits. The cells need pool4 unrounded.
+        if ranges:
+            ranges = {**ranges, **{f"pool{block}": ranges[f"conv{block + 1}_1"] for block in (1, 2, 3)}}
         key = "convolutions", identity, self.architecture
         return NetworkSpec(key, build, [floats(1, None, None, 3)], heavy=True, ranges=ranges)
 
@@ -123,13 +126,12 @@ class Vgg(Backbone):
 
     def _fully_connected_spec(self, name: str, inputs: int) -> NetworkSpec:
         def build() -> "nn.Layer":
-            from vggloc.model.layers import Dense, set_weights
+            from vggloc.model.layers import StoredDense
             from vggloc.system.framework import nn
 
-            layer = nn.Sequential((name, Dense(inputs, self.embedding_size)), ("relu", nn.ReLU()))
-            return set_weights(layer, self.weights)
+            return nn.Sequential(StoredDense(part(self.weights, name)), nn.ReLU())
 
-        return NetworkSpec((name, self.identity), build, [floats(None, inputs)])
+        return NetworkSpec((name, self.identity), build, [floats(None, inputs)], by_rows=True)
 
     def outputs_for(self, classes: Sequence[Category]) -> tuple[int, ...] | None:
         """A thousand outputs of unknown classes are taken to be ILSVRC's."""
@@ -155,7 +157,7 @@ class Vgg(Backbone):
     def guidance_layer(self, classifier: "nn.Layer") -> "nn.Layer":
         from vggloc.model.backbones.vgg.classifier_layers import ChannelWeights
 
-        return ChannelWeights(self.architecture, classifier, self.weights["fc6.weight"])
+        return ChannelWeights(self.architecture, classifier, lambda: self.weights["fc6.weight"])
 
 
 def as_vgg(backbone: Backbone, user: str) -> Vgg:

@@ -1,9 +1,12 @@
 """The layers from FC6's output to class scores, and back again to what those scores look for."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from vggloc.model.backbones.vgg.architecture import WINDOW_CELLS, Architecture
 from vggloc.model.layers import Dense, set_weights
+from vggloc.model.tensors import blocks_of_rows
 from vggloc.system.framework import Tensor, nn
 
 
@@ -28,11 +31,15 @@ class ChannelWeights(nn.Layer):
     This is the backward pass written out as forward layers, since the fast runtime has no gradients.
     """
 
-    def __init__(self, architecture: Architecture, classifier: nn.Layer, fc6_weight: np.ndarray) -> None:
+    def __init__(
+        self, architecture: Architecture, classifier: nn.Layer, read_fc6: Callable[[], np.ndarray]
+    ) -> None:
         super().__init__()
         self.classifier = classifier
         self.to_channels = Dense(architecture.fc_channels, architecture.channels)
-        summed = fc6_weight.reshape(architecture.fc_channels, -1, WINDOW_CELLS**2).sum(axis=2)
+        summed = np.concatenate(
+            [rows.reshape(len(rows), -1, WINDOW_CELLS**2).sum(axis=2) for rows in blocks_of_rows(read_fc6)]
+        )
         set_weights(self.to_channels, {"weight": summed.T, "bias": np.zeros(architecture.channels)})
 
     def forward(self, fc6: Tensor, one_hot: Tensor) -> Tensor:

@@ -19,18 +19,20 @@ class Convolutions(nn.Layer):
         # Paddle averages the squares where AlexNet sums them.
         lrn = architecture.configuration == "A-LRN"
         self.lrn = nn.LocalResponseNorm(5, alpha=5 * 1e-4, beta=0.75, k=2.0) if lrn else None
-        self.relu, self.pool, self.join = nn.ReLU(), nn.MaxPool2D(2), Join()
+        for number in range(1, len(self.blocks) + 1):
+            self.add_sublayer(f"pool{number}", nn.MaxPool2D(2))
+        self.relu, self.join = nn.ReLU(), Join()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """RGB from 0 to 255, [images, height, width, 3], to pool5, and to the voting head's finer cells."""
         maps = (pixels.astype("float32").transpose([0, 3, 1, 2]) - self.mean) / self.std
-        for block in self.blocks:
+        for number, block in enumerate(self.blocks, 1):
             before = maps
             for name in block:
                 maps = self.relu(getattr(self, name)(maps))
                 if self.lrn and name == "conv1_1":
                     maps = self.lrn(maps)
-            unpooled, maps = maps, self.pool(maps)
+            unpooled, maps = maps, getattr(self, f"pool{number}")(maps)
         # The root evens out the few very large activations.
         return maps, self.join(before, unpooled).sqrt()
 

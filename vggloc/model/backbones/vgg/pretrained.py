@@ -99,7 +99,11 @@ def read_weights(path: Path) -> tuple[Architecture, Mapping[str, np.ndarray]]:
 
     def read(name: str) -> np.ndarray:
         layer, kind = name.split(".")
-        value = tensors[f"{theirs[layer]}.{kind}"]
+        key = f"{theirs[layer]}.{kind}"
+        if name == "fc6.weight" and isinstance(tensors, TensorFile):
+            value = tensors.mapped(key)
+        else:
+            value = tensors[key]
         if layer in _FC_NAMES and kind == "weight":
             return value.T if paddle_file else value.reshape(len(value), -1)
         return value

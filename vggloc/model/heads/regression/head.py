@@ -59,7 +59,7 @@ class RegressionHead(BoxHead):
 
         if for_boxes:
             signature = [floats(None, vgg.architecture.window_size)]
-            specs["head"] = NetworkSpec(("head", model.identity), build, signature)
+            specs["head"] = NetworkSpec(("head", model.identity), build, signature, by_rows=True)
             # Once all layers are tuned for boxes, only the classifier uses the pretrained convolutions.
             if tuned := part(model.weights, "trunk"):
                 specs["trunk"] = vgg.convolutions_spec(model.identity, tuned, {})
