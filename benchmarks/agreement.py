@@ -2,18 +2,21 @@
 
 `classes`: top-1 and top-5 error beside PyTorch's in float32 on the same resized pixels, on ILSVRC data.
 `export`: the ONNX model's boxes beside those of float32 `predict`.
+`int8`: the 8-bit ONNX model's size, accuracy and speed in onnxruntime, beside `predict`'s.
 `empty`: how often `--min-score` rejects real crops that hold no part of a labelled object.
 `linear`: class accuracy beside logistic regression on FC6.
 """
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 
 import vggloc
 from vggloc.core import boxes, views
+from vggloc.data.baseline import mean_box, mean_box_ious
 from vggloc.data.loading import load_dataset
 from vggloc.data.splits import scoring_split, training_samples
 from vggloc.data.training_view import image_of
@@ -64,6 +67,31 @@ def export() -> None:
         print(f"the median gap is {np.median(gaps):.3f}, and the largest {max(gaps):.2f}", flush=True)
 
 
+def int8() -> None:
+    """Both sides get decoded photos one by one. Each first box is scored against the photo's main class."""
+    import onnxruntime
+
+    images, localizer = [decode_image(sample.path).pixels for sample in samples], vggloc.load(arguments.model)
+    with tempfile.TemporaryDirectory() as folder:
+        file = vggloc.export(arguments.model, folder, "onnx", precision="int8")
+        session = onnxruntime.InferenceSession(file)
+        print(f"{file.stat().st_size / 1e6:.0f} MB")
+    for side, first_box in {
+        "predict": lambda image: localizer.predict(image).guesses[0].box,
+        "onnxruntime": lambda image: session.run(["boxes"], {"image": image})[0][0],
+    }.items():
+        first_box(images[0])
+        began = time.perf_counter()
+        found = list(map(first_box, images))
+        rate = len(images) / (time.perf_counter() - began)
+        ious = np.array(
+            [boxes.iou(b, s.boxes_of(s.main_label)).max() for b, s in zip(found, samples, strict=True)]
+        )
+        print(f"{side}: {np.mean(ious > 0.5):.1%} / {np.mean(ious > 0.75):.1%}, {rate:.1f} photos a second")
+    ious = mean_box_ious(mean_box(training_samples(dataset)), samples)
+    print(f"mean box: {np.mean(ious > 0.5):.1%} / {np.mean(ious > 0.75):.1%}")
+
+
 def empty() -> None:
     """The largest strip beside, above or below all of the objects, if it is a quarter of the photo."""
     crops = []
@@ -109,7 +137,7 @@ def linear() -> None:
     print(f"vggloc {ours:.1%}; logistic regression on all training images {fitted.score(*fc6(samples)):.1%}")
 
 
-CHECKS = {each.__name__: each for each in (classes, export, empty, linear)}
+CHECKS = {each.__name__: each for each in (classes, export, int8, empty, linear)}
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("check", choices=CHECKS)
 parser.add_argument("data", type=Path)

@@ -31,7 +31,12 @@ def row(work: str, ours: tuple, theirs: tuple, note: str = "") -> None:
 
 
 def errors(answers: list) -> str:
-    """Top-1 and top-5: of class and box, or of the class alone where there are no boxes."""
+    """Top-1 and top-5: of class and box, or of the class alone where there are no boxes.
+
+    DINOv2 names no class, so its one box is taken to be of the true one.
+    """
+    if len(answers[0][0]) == 1:
+        answers = [([sample.main_label], found) for (_, found), sample in zip(answers, samples, strict=False)]
     right = np.array(
         [
             [
@@ -45,26 +50,33 @@ def errors(answers: list) -> str:
     return f"{1 - right[:, 0].mean():.1%} / {1 - right.any(axis=1).mean():.1%}"
 
 
-def warm(side: str, work: str, files: list[Path], model: object = "-") -> tuple[float, float, list | None]:
+def warm(
+    side: str, work: str, files: list[Path], model: object = "vgg16"
+) -> tuple[float, float, list | None]:
     _, memory, printed = measure(sys.executable, HERE / "warm.py", side, work, model, *files)
     seconds, answers = json.loads(printed)
     return seconds, memory, answers
 
 
-def warm_row(title: str, work: str, files: list[Path], model: object = "-") -> None:
+def warm_row(title: str, work: str, files: list[Path], model: object = "vgg16") -> None:
     ours, theirs = (warm(side, work, files, model) for side in ("vggloc", "torch"))
     note = f"error {errors(ours[2])} against {errors(theirs[2])}" if ours[2] else ""
     row(f"{title}, {len(files)} photos", ours, theirs, note)
 
 
-def predict() -> None:
-    measure(*VGGLOC, "predict", paths[0])  # the graphs are built once for each machine
-    commands = ((*VGGLOC, "predict", "-ozoom=0"), (sys.executable, HERE / "peer.py"))
+def predict(backbone: str = "vgg16") -> None:
+    ours = (*VGGLOC, "predict", "--backbone", backbone, "-ozoom=0")
+    measure(*ours, paths[0])  # the graphs are built once for each machine
+    commands = (ours, (sys.executable, HERE / "peer.py", backbone))
     for title, files, repeats in (("one photo", paths[:1], 3), (f"{len(paths)} photos", paths, 1)):
         runs = [[measure(*command, *files)[:2] for command in commands] for _ in range(repeats)]
-        row(f"`predict`, cold process, {title}", *np.median(runs, axis=0))
-    warm_row("`predict_many`, warm", "many", paths)
-    warm_row("`predict` one by one, warm", "singly", paths[:100])
+        row(f"{backbone}: `predict`, cold process, {title}", *np.median(runs, axis=0))
+    warm_row(f"{backbone}: `predict_many`, warm", "many", paths, backbone)
+    warm_row(f"{backbone}: `predict` one by one, warm", "singly", paths[:100], backbone)
+
+
+def dinov2() -> None:
+    predict("dinov2")
 
 
 def large() -> None:
@@ -149,7 +161,7 @@ def growth() -> None:
 
 
 # `large` is last, since the memory that it takes here would count against every process started later.
-ROWS = {each.__name__: each for each in (predict, dense, classify, step, light, growth, large)}
+ROWS = {each.__name__: each for each in (predict, dinov2, dense, classify, step, light, growth, large)}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))

@@ -1,6 +1,7 @@
 """One side of one row of speed.py, in a process of its own: `warm.py SIDE WORK MODEL FILE...`.
 
-Prints the seconds that the work takes once loaded, and each photo's five classes and boxes.
+MODEL is a backbone's name, or a PCR model. Prints the seconds that the work takes once loaded, and each
+photo's classes and boxes. `embed` loads its model in each call, so there both sides' times include that.
 """
 
 import json
@@ -24,7 +25,10 @@ def our_work() -> Callable[[list[Path]], list | None]:
 
     def answers(results: list) -> list:
         return [
-            ([index_of[g.class_id] for g in each.guesses], [getattr(g, "box", None) for g in each.guesses])
+            (
+                [index_of.get(g.class_id) for g in each.guesses],
+                [getattr(g, "box", None) for g in each.guesses],
+            )
             for each in results
         ]
 
@@ -32,14 +36,13 @@ def our_work() -> Callable[[list[Path]], list | None]:
         with tempfile.TemporaryDirectory() as folder:
             vggloc.embed(files, Path(folder, "descriptors.npy"))
 
-    if work == "embed":  # which loads its model each time
+    if work == "embed":
         return embed
     if work in ("dense", "central"):
         classifier = vggloc.load_classifier(overrides={"method": work}, bulk=True)
         return lambda files: answers(classifier.classify_many(files))
-    localizer = vggloc.load(
-        model if work == "localize" else None, overrides=["zoom=0"], bulk=work != "singly"
-    )
+    chosen = {"model": model} if work == "localize" else {"backbone": model}
+    localizer = vggloc.load(**chosen, overrides=["zoom=0"], bulk=work != "singly")
     return lambda files: answers(
         map(localizer.predict, files) if work == "singly" else localizer.predict_many(files)
     )
@@ -49,14 +52,14 @@ def their_work() -> Callable[[list[Path]], list | None]:
     import peer
 
     if work in ("many", "singly"):
-        shipped = peer.ShippedModel()
+        shipped = peer.SHIPPED[model]()
         return lambda files: shipped.predict(files, 1 if work == "singly" else 8)
+    if work == "embed":
+        return lambda files: peer.DenseNetwork().embed(files).any() and None
     network = peer.DenseNetwork(Path(model) if work == "localize" else None)
     if work == "localize":
         threshold = load_model(model).metadata.test.merge_threshold
         return lambda files: network.localize(files, threshold)
-    if work == "embed":
-        return lambda files: network.embed(files).any() and None
     return lambda files: network.classify(files, central=work == "central")
 
 
