@@ -195,7 +195,7 @@ def _recipe_changes(recipe: str, folder: Path, depth: int) -> dict[str, object]:
     else:
         raise InputError(f"{recipe}: no such recipe or file; the recipes are {', '.join(recipe_names())}")
     if not isinstance(content, dict | None):
-        raise InputError(f"{origin}: a recipe is a mapping of settings")
+        raise InputError(f"{origin}: a recipe must be a YAML mapping of settings")
     content = dict(content or {})
     parent = content.pop("extends", None)
     if parent and depth == _MAX_EXTENDS:

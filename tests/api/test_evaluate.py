@@ -45,7 +45,7 @@ def test_a_head_protocol_takes_the_newest_run_with_that_head(tiny_runs, cli, mon
 
 def test_the_other_head_is_refused(shapes, tiny_runs, cli):
     status, _, err = cli("eval", shapes, "--model", tiny_runs["scr-fc"], "--protocol", "pcr")
-    assert (status, "has the head `scr`" in err) == (2, True)
+    assert (status, "has the SCR head" in err) == (2, True)
 
 
 def test_with_no_run_the_message_says_how_to_get_one(cli, tmp_path, monkeypatch):
@@ -76,7 +76,7 @@ def test_a_predictions_file_scores_as_its_model_does(shapes, tiny_runs, cli, tmp
 
 
 def test_only_test_settings_apply_to_a_trained_model(tiny_runs):
-    with pytest.raises(InputError, match="train.lr is a setting of training"):
+    with pytest.raises(InputError, match="train.lr is a training setting"):
         vggloc.load(tiny_runs["default"], overrides=["lr=1"])
 
 

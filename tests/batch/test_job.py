@@ -85,7 +85,7 @@ def test_the_model_options_reach_the_loader(cli, model):
         ("a.png --to csv --out a.png/x.csv", "cannot be written"),
         ("a.png --to voc --out x --draw x/drawn", "clashes"),
         ("a.png --gallery a.png", ".html"),
-        ("a.png --gallery mine.html", "not one of our pages"),
+        ("a.png --gallery mine.html", "not a page that vggloc wrote"),
         ("a.png other/a.png --to kaggle --out x.csv", "the same id"),
         ("clip.avi --to voc --out x", "video"),
         ("a.png --to ilsvrc --out x.txt --ids mine.html", "mine.html: neither"),

@@ -77,7 +77,7 @@ def test_a_sheet_is_drawn_but_never_over_a_photo(cli, data, tmp_path_factory):
         assert image.width > 100
     Image.new("RGB", (9, 9)).save(data / "mine.jpg")
     status, _, error = cli("check", data, "--sheet", data / "mine.jpg")
-    assert (status, "not one of our sheets" in error) == (2, True)
+    assert (status, "not a sheet that vggloc wrote" in error) == (2, True)
 
 
 @pytest.mark.parametrize(("name", "message"), [("nowhere", "no such file"), (".", "found no labels")])

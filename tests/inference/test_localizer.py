@@ -47,5 +47,5 @@ def test_threads_limits_every_network(bulk, tiny_runs, shapes, monkeypatch):
     monkeypatch.setattr(type(runtime.core()), "compile_model", counting)
     vggloc.load(tiny_runs["default"], bulk=bulk, threads=1).predict(shapes / "images" / "test-000.jpg")
     assert set(counts) == {1}
-    with pytest.raises(vggloc.InputError, match="threads is a whole number from 1, not 0"):
+    with pytest.raises(vggloc.InputError, match="threads must be a positive integer, not 0"):
         vggloc.load(tiny_runs["default"], threads=0)

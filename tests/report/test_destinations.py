@@ -15,7 +15,7 @@ def test_a_report_replaces_a_report_but_not_labels(evaluation, tmp_path):
     for _ in range(2):
         write_report(result, tmp_path / "report.html")
     (labels := tmp_path / "labels.csv").write_text("mine")
-    with pytest.raises(InputError, match="labels.csv: is not one of our pages"):
+    with pytest.raises(InputError, match="labels.csv: exists, and is not a page that vggloc wrote"):
         write_report(result, labels)
     assert labels.read_text() == "mine"
 

@@ -89,7 +89,7 @@ def evaluate(
             loaded, runtime = None, Runtime(device, precision, bulk=True)
         if other := next((each for each in models if head not in (None, each.head.kind)), None):
             raise InputError(
-                f"{other.name} has the head `{other.head.kind}`, but the protocol names `{head}`"
+                f"{other.name} has the {other.head.title()}, so it cannot be scored with --protocol {head}"
             )
         data, images = (data, images) if data else _data_of(models[0])
         classifies = protocol == CLASSIFY or isinstance(model, Classifier)

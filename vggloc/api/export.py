@@ -27,7 +27,9 @@ def export(
     if to not in FORMATS:
         raise InputError(f"format {to!r} is not one of {', '.join(FORMATS)}")
     if precision not in (allowed := ("f32",) if to == "paddle" else ("f32", "int8")):
-        raise InputError(f"the precision of an export to {to} is {' or '.join(allowed)}, not {precision!r}")
+        raise InputError(
+            f"the precision of an export to {to} must be {' or '.join(allowed)}, not {precision!r}"
+        )
     check_new(out, folder=True)
     (loaded,), settings = models_and_settings(model, recipe, overrides, backbone)
 

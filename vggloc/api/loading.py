@@ -61,7 +61,7 @@ def models_and_settings(
 ) -> tuple[list[Model], TestSettings]:
     for key in read_changes(None, overrides):
         if not key.startswith("test."):
-            raise InputError(f"{key} is a setting of training; only test.* applies to a trained model")
+            raise InputError(f"{key} is a training setting; only test.* applies to a trained model")
     changes = {
         key: value for key, value in read_changes(recipe, overrides).items() if key.startswith("test.")
     }

@@ -91,7 +91,9 @@ def score(
     """Score one protocol's outcomes. `mean_box` is the baseline, in fractions of an image's sides."""
     verdicts = judge(outcomes, classes, kit_rule)
     if not verdicts:
-        raise InputError(f"nothing to score: none of the {len(outcomes)} images has an object that counts")
+        raise InputError(
+            f"nothing to score: the {len(outcomes)} images have no objects, or only ignored ones"
+        )
     guessed = any(outcome.guesses is not None for outcome in outcomes)
     table = _table(verdicts, mean_box, kit_rule, guessed)
     rates = _rates(table, kit_rule)

@@ -127,4 +127,4 @@ class Pipeline:
 def check_finds_boxes(models: Sequence[Model]) -> None:
     for model in models:
         if not isinstance(model.head, BoxHead):
-            raise InputError(f"{model.name} names classes and finds no boxes: use `vggloc classify`")
+            raise InputError(f"{model.name} is a classifier, and predicts no boxes: use `vggloc classify`")

@@ -43,7 +43,7 @@ class Runtime:
         threads: int | None = None,
     ) -> None:
         if threads is not None and not (isinstance(threads, int) and threads >= 1):
-            raise InputError(f"threads is a whole number from 1, not {threads!r}")
+            raise InputError(f"threads must be a positive integer, not {threads!r}")
         self.arguments, self.threads = (device, precision, bulk, threads), threads
         self.streams = min(threads or cores(), MAX_THREADS) if bulk else 1
         self._batcher = Batcher(self.streams)

@@ -55,7 +55,7 @@ def replaceable_name(path: Path, stamp: str) -> Path:
 def check_replaceable(path: Path, stamp: str) -> None:
     """Raise InputError unless the name is free, or has a file with this stamp: page, chart or sheet."""
     if not is_replaceable(path, stamp):
-        raise InputError(f"{path}: is not one of our {stamp}s, and is left as it is; choose another name")
+        raise InputError(f"{path}: exists, and is not a {stamp} that vggloc wrote; choose another name")
     check_writable(path.parent)
 
 

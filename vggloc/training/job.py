@@ -68,8 +68,8 @@ class Job:
             else:
                 model, start, data = self._begin(settings, folder, budget, data)
             logger.info(
-                f"Training a {model.head.kind} head on {model.backbone.kind} in {folder.path}, on the "
-                f"{self.runtime.device}: {len(data.samples):,} images, "
+                f"Training the {model.head.title()} on {model.backbone.kind} in {folder.path}, on the "
+                f"{self.runtime.device.upper()}: {len(data.samples):,} images, "
                 f"{len(self.dataset.classes):,} classes, {len(data.held_out):,} held out"
             )
             run = self._fit(model, start, settings, data, folder, budget)

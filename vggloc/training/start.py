@@ -35,7 +35,9 @@ def starting_point(settings: Settings, samples: Sequence[Sample]) -> tuple[Backb
         return backbone, donor
     model = load_shipped_model(network.backbone) if start == "shipped" else load_model(start)
     if not head.can_start_from(model.head):
-        raise InputError(f"train.start={start}: a {model.head.kind} head cannot start a {head.kind} head")
+        raise InputError(
+            f"train.start={start}: the {head.title()} cannot start from its {model.head.title()}"
+        )
     if network.backbone not in (model.backbone.kind, DEFAULT_BACKBONE):
         raise InputError(
             f"train.start={start} was trained on {model.backbone.kind}, not on {network.backbone}"

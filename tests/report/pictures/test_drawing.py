@@ -97,7 +97,7 @@ def test_single_images_neither_collide_nor_replace_photos(evaluation, tmp_path):
     files[0].write_text("mine")
     assert sheets.write_images(pictures, tmp_path / "drawn")[1] == files[1]
     assert files[0].read_text() == "mine"
-    with pytest.raises(InputError, match="not one of our sheets"):
+    with pytest.raises(InputError, match="not a sheet that vggloc wrote"):
         sheets.write_sheet(pictures, outcomes[0].sample.path)
 
 

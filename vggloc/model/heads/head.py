@@ -40,6 +40,11 @@ class Head(BaseModel):
     can_take_box: ClassVar[bool] = False
 
     @classmethod
+    def title(cls) -> str:
+        """Its name in messages."""
+        return f"{cls.kind.upper()} head"
+
+    @classmethod
     def check(cls, settings: Settings) -> None:
         """Refuse settings that it cannot follow, before any work starts."""
         if settings.train.layers == "all" and not cls.can_tune_backbone:

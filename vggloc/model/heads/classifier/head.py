@@ -18,6 +18,10 @@ class ClassifierHead(ClassHead):
     kind = "classifier"
     can_tune_backbone = True
 
+    @classmethod
+    def title(cls) -> str:
+        return "classifier head"
+
     def training_view(self, sample: Sample, number: int, model: Model, settings: Settings) -> TrainingView:
         as_vgg(model.backbone, "the classifier head")
         return shifted_whole_view(sample, number, settings.train.scale)

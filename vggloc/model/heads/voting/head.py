@@ -36,6 +36,10 @@ class VotingHead(BoxHead):
     guided: bool = False  # it is told where the class is, so that each guess has a box of its own
 
     @classmethod
+    def title(cls) -> str:
+        return "voting head"
+
+    @classmethod
     def create(
         cls, settings: Settings, backbone: Backbone, samples: Sequence[Sample], knows_classes: bool
     ) -> Head:
