@@ -29,6 +29,9 @@ parser.add_argument(
     metavar="EPOCHS",
     help="for a small data set on a CPU: train the FC layers on a short schedule, then this many more epochs",
 )
+parser.add_argument(
+    "--compare", type=Path, nargs="+", metavar="RUN", help="train nothing; these are the rows"
+)
 parser.add_argument("--kit-rule", action="store_true")
 parser.add_argument("--blacklist", type=Path)
 parser.add_argument("-o", dest="overrides", action="append", default=[], metavar="KEY=VALUE")
@@ -104,8 +107,7 @@ def wrong_images(protocol: str, verdicts: Sequence[Verdict]) -> dict[Path, bool]
     return {path: not passes(iou, 0.5, arguments.kit_rule) for path, iou in ious.items()}
 
 
-keep_freed_memory()
-with show_messages_and_progress():
+def paper_tables() -> None:
     models = quick_models(arguments.quick) if arguments.quick else paper_models()
     scr_fc, pcr_fc, pcr_256, pcr_384 = models.values()
     table(
@@ -125,3 +127,12 @@ with show_messages_and_progress():
             ("fusion of both models", [pcr_256, pcr_384], []),
         ],
     )
+
+
+keep_freed_memory()
+with show_messages_and_progress():
+    if arguments.compare:
+        for protocol in ("gt-class", "dense"):
+            table(protocol, [(run.name, [run], arguments.overrides) for run in arguments.compare])
+    else:
+        paper_tables()
