@@ -1,5 +1,5 @@
 # A prediction server without Paddle. docs/deployment.md describes it.
-FROM python:3.11-slim AS build
+FROM python:3.13-slim AS build
 # Paddle needs OpenMP.
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1
 COPY . /source
@@ -12,7 +12,7 @@ RUN mkdir /opt/model && if [ -n "$MODEL" ]; then \
     fi
 RUN /source/tools/small_install.sh /opt/vggloc ${MODEL:+--model /opt/model} ${BACKBONE:+--backbone $BACKBONE}
 
-FROM python:3.11-slim
+FROM python:3.13-slim
 COPY --from=build /opt /opt
 ARG MODEL=""
 ARG BACKBONE=""

@@ -2,9 +2,9 @@
 
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,8 +17,7 @@ def ensure_installed(extra: str = "", module: str = "vggloc") -> None:
         return
     python = FOLDER / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
-        print(f"Making {FOLDER}", file=sys.stderr)
-        venv.create(FOLDER, with_pip=True)
+        _make_environment()
     # Isolated, since the checkout itself would pass for an installed vggloc.
     if subprocess.call([python, "-I", "-c", f"import vggloc, {module}"], stderr=subprocess.DEVNULL):
         print("Installing vggloc and its libraries, which takes a few minutes", file=sys.stderr)
@@ -31,6 +30,18 @@ def ensure_installed(extra: str = "", module: str = "vggloc") -> None:
             sys.exit(script.wait())
         except KeyboardInterrupt:  # the script gets it too, and may want to save first
             continue
+
+
+def _make_environment() -> None:
+    """With the Python that Paddle is built for, which may be older than this one."""
+    version = (ROOT / ".python-version").read_text().strip()
+    python = sys.executable if sys.version.startswith(f"{version}.") else shutil.which(f"python{version}")
+    print(f"Making {FOLDER}", file=sys.stderr)
+    if not python or subprocess.call([python, "-m", "venv", FOLDER], cwd=ROOT):
+        sys.exit(
+            f"vggloc needs Python {version} with its venv module: Paddle has no build for a newer Python. "
+            f"Install it, or run `uv venv --seed` in {ROOT}, and try again."
+        )
 
 
 def run_vggloc(verb: str, **defaults: str) -> None:

@@ -8,10 +8,11 @@ shift
 mkdir "$small"
 full=$(mktemp -d)
 trap 'rm -rf "$full"' EXIT
+python="python$(cat "$source/.python-version")"
 export VGGLOC_CACHE="$small/cache"
 
 # A complete install builds the graphs.
-python3 -m venv "$full"
+"$python" -m venv "$full"
 "$full/bin/pip" wheel --quiet --no-deps --wheel-dir "$full/wheel" "$source"
 "$full/bin/pip" install --quiet --no-compile "$full"/wheel/*.whl
 "$full/bin/vggloc" predict "$source/docs/example.jpg" "$@"
@@ -20,7 +21,7 @@ python3 -m venv "$full"
 "$full/bin/pip" list --format freeze --exclude vggloc >"$full/versions.txt"
 grep -vE '^(paddlepaddle|onnx|huggingface_hub|scikit-learn|scipy|pycocotools|setuptools)\b' \
     "$source/requirements.txt" >"$full/needed.txt"
-python3 -m venv --without-pip "$small"
+"$python" -m venv --without-pip "$small"
 install=("$full/bin/pip" --python "$small/bin/python" install --quiet)
 "${install[@]}" --requirement "$full/needed.txt" --constraint "$full/versions.txt"
 "${install[@]}" --no-deps "$full"/wheel/*.whl

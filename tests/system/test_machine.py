@@ -25,6 +25,6 @@ def test_a_containers_cpu_quota_is_read(tmp_path, groups, files, quotas):
 
 def test_the_smallest_quota_bounds_the_cores(monkeypatch, tmp_path):
     assert machine.cpu_quotas(tmp_path) == ()
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
     monkeypatch.setattr(machine, "cpu_quotas", lambda: (8, 3))
     assert machine.cores() == 3

@@ -34,7 +34,7 @@ _FULL_SIZE_IMAGES = threading.Semaphore(4)  # drawing or cropping a 12-megapixel
 
 def predict_each(
     paths: AnyPath | Iterable[AnyPath], load_model: Callable[[bool], Localizer], options: PredictOptions
-) -> Generator[Prediction | Failure, None, None]:
+) -> Generator[Prediction | Failure]:
     """Yield the results one by one, in constant memory. `options.write` is written after the last."""
     names = path_names(paths)
     pictures = PictureWriter(options)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 import numpy as np
 
@@ -17,7 +17,7 @@ LEAST_LOOSE_IOU = 0.1
 NO_BOX = (0.0, 0.0, -1.0, -1.0)  # has no area even where widths count the last pixel, as ILSVRC's do
 
 
-class Kind(str, Enum):
+class Kind(StrEnum):
     RIGHT = "right"
     IGNORED = "an ignored object"
     NO_ANSWER = "no answer"

@@ -75,8 +75,5 @@ def sha256_of(path: Path) -> str:
 
 @cache
 def _sha256(path: Path, *_version: int) -> str:
-    digest = hashlib.sha256()
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -6,13 +6,11 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
 from itertools import count
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vggloc.system.framework import Tensor
 
-Item = TypeVar("Item")
-Arguments = ParamSpec("Arguments")
 
 _SECONDS_BETWEEN_POLLS = 0.002
 _gather_numbers = count()
@@ -31,7 +29,7 @@ def is_main() -> bool:
     return rank() == 0
 
 
-def on_main(write: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def on_main[**Arguments](write: Callable[Arguments, None]) -> Callable[Arguments, None]:
     """In the other processes, the decorated function does nothing."""
 
     @wraps(write)
@@ -46,11 +44,13 @@ def is_own(place: int) -> bool:
     return place % size() == rank()
 
 
-def share(items: Sequence[Item]) -> Sequence[Item]:
+def share[Item](items: Sequence[Item]) -> Sequence[Item]:
     return items[rank() :: size()]
 
 
-def map_distributed(work: Callable[[Sequence[Item]], Sequence[Any]], items: Sequence[Item]) -> list[Any]:
+def map_distributed[Item](
+    work: Callable[[Sequence[Item]], Sequence[Any]], items: Sequence[Item]
+) -> list[Any]:
     """Each process works on its share of the items, and all get every result, in order, by way of JSON."""
     shares = all_gather(work(share(items)))
     return [shares[index % size()][index // size()] for index in range(len(items))]

@@ -13,8 +13,7 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 def cores() -> int:
     """The CPU cores that this process may use: its share, where Paddle's launcher has started several."""
-    allowed = getattr(os, "sched_getaffinity", None)
-    count = min([len(allowed(0)) if allowed else os.cpu_count() or 1, *cpu_quotas()])
+    count = min([os.process_cpu_count() or 1, *cpu_quotas()])
     return max(count // int(os.environ.get("PADDLE_LOCAL_SIZE", 1)), 1)
 
 

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
 Display = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 display: ContextVar[Display | None] = ContextVar("display", default=None)
@@ -14,7 +13,7 @@ announcer: ContextVar[Callable[[str], None]] = ContextVar(
 )
 
 
-def track(items: Iterable[Item], description: str, total: int | None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int | None) -> Iterable[Item]:
     """Pass the items through the progress display, if there is one."""
     show = display.get()
     return show(items, description, total) if show else items

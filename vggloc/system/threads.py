@@ -3,14 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from vggloc.core.errors import InputError
 from vggloc.system.machine import cores
 
 MAX_THREADS = 8
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def pool_size(threads: int | None = None) -> int:
@@ -18,7 +15,7 @@ def pool_size(threads: int | None = None) -> int:
     return min(threads or cores(), MAX_THREADS) + 4
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Like `map`, in threads and only a few items ahead, so that memory use is constant."""
@@ -36,7 +33,7 @@ def map_ahead(
         pool.shutdown(cancel_futures=True)
 
 
-def map_or_error(
+def map_or_error[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result | InputError]:
     """Like `map_ahead`, but yields the InputError of a bad item in place of its result."""

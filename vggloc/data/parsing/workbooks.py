@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import sys
 import zipfile
 from pathlib import Path
 
@@ -12,8 +11,6 @@ from vggloc.core.errors import InputError
 SUFFIXES = (".xlsx", ".xlsm")
 MAX_UNPACKED_BYTES = 2**29
 MAX_CELLS = 20_000_000  # in a sheet, with the empty ones
-# Calamine warns unless it is told this, and its releases for Python 3.10 have no such option.
-_SHEET_OPTIONS = {"load_merged_cells": False} if sys.version_info >= (3, 11) else {}
 
 
 def read_sheets(file: Path) -> dict[str, str]:
@@ -26,7 +23,7 @@ def read_sheets(file: Path) -> dict[str, str]:
         with CalamineWorkbook.from_path(file) as workbook:
             for sheet in workbook.sheets_metadata:
                 if sheet.visible == SheetVisibleEnum.Visible:
-                    cells = workbook.get_sheet_by_name(sheet.name, **_SHEET_OPTIONS)
+                    cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
                     rows = cells.to_python(skip_empty_area=False)
                     csv.writer(text := io.StringIO()).writerows(map(_cell_text, row) for row in rows)
                     sheets[sheet.name] = text.getvalue()

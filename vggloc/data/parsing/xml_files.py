@@ -1,7 +1,6 @@
 """XML annotations, read within limits."""
 
 from pathlib import Path
-from typing import TypeAlias
 
 from lxml import etree
 
@@ -11,7 +10,7 @@ from vggloc.data.problems import layout_hint
 
 MAX_BYTES = 2**28
 MAX_DEPTH = 32
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 _too_deep = etree.XPath("/*" * (MAX_DEPTH + 1))
 
 

@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from PIL import Image
 
@@ -29,7 +28,6 @@ MAX_TILES = 400
 TILE_SIDE, CAPTION_HEIGHT = 288, 20
 
 Picture = tuple[Sample, list[Panel]]
-Item = TypeVar("Item")
 
 
 def check_sheet_destination(path: Path) -> None:
@@ -73,7 +71,7 @@ def write_sheet(pictures: Sequence[Picture], path: Path) -> None:
     save_image(sheet, path, STAMP)
 
 
-def _fitting(items: Sequence[Item], path: Path) -> Sequence[Item]:
+def _fitting[Item](items: Sequence[Item], path: Path) -> Sequence[Item]:
     if len(items) > MAX_TILES:
         logger.info("%s shows the first %d of %d images", path, MAX_TILES, len(items))
     return items[:MAX_TILES]

@@ -7,7 +7,7 @@ import uuid
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from vggloc.core.errors import InputError
@@ -82,7 +82,7 @@ class Session:
     def decide(self, decisions: Sequence[Decision]) -> str:
         """Save them all, or none. Returns a token for `undo`."""
         with self.lock:
-            now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+            now = datetime.now(UTC).isoformat(timespec="milliseconds")
             changes = {(photo := self.photo(each.id)): self._entry(photo, each, now) for each in decisions}
             before = [(photo, self.store.entries.get(photo.name), now) for photo in changes]
             self._save(changes)

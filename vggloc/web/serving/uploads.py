@@ -36,7 +36,7 @@ async def read_upload(request: Request, max_bytes: int) -> tuple[str, bytes]:
 
     try:
         name, image = await asyncio.wait_for(_read(Request(request.scope, receive)), UPLOAD_SECONDS)
-    except (asyncio.TimeoutError, ClientDisconnect):
+    except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, f"the body did not arrive within {UPLOAD_SECONDS} seconds") from None
     if not image:
         raise HTTPException(400, "the body is empty; send an image's bytes, or a multipart upload of one")
