@@ -8,8 +8,8 @@ train:
   schedule: linear
   lr: 2e-3
   epochs: null
-  effort: 3
-  validations: 2
+  effort: 2.25
+  validations: 1
 test:
   scales: [256, 320]
   mirror: true

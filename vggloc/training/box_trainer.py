@@ -70,13 +70,13 @@ class BoxTrainer(Trainer):
     def _refit_on_holdout(self) -> None:
         """What this replaces is kept too, so that `eval` can still score the held-out images fairly."""
         before, held_out, train = self.task.trained(self.model), self.data.held_out, self.settings.train
+        replaced = dict(before.weights if self._refits_head else self.model.weights)
+        if not replaced:
+            return
         each = max(len(self.views) // len(self.data.samples), 1)
         count = len(held_out) * (each if self._refits_head else min(each, 2))
         added = prepare_views(held_out, count, self._view_of, self.cache, seed=train.seed)
-        replaced = dict(before.weights if self._refits_head else self.model.weights)
         self._fit_without_loop(added)
-        if not replaced:
-            return
         if self._refits_head:
             plan = replace(self.plan, steps=max(round(_REFIT_STEPS * self.loop.state.step), 1))
             logger.info(
