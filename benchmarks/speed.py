@@ -66,8 +66,9 @@ def warm_row(title: str, work: str, files: list[Path], model: object = "vgg16") 
 
 def predict(backbone: str = "vgg16") -> None:
     ours = (*VGGLOC, "predict", "--backbone", backbone, "-ozoom=0")
-    measure(*ours, paths[0])  # the graphs are built once for each machine
     commands = (ours, (sys.executable, HERE / "peer.py", backbone))
+    for command in commands:  # graphs and bytecode are built once for each machine
+        measure(*command, paths[0])
     for title, files, repeats in (("one photo", paths[:1], 3), (f"{len(paths)} photos", paths, 1)):
         runs = [[measure(*command, *files)[:2] for command in commands] for _ in range(repeats)]
         row(f"{backbone}: `predict`, cold process, {title}", *np.median(runs, axis=0))
