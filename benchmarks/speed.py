@@ -166,7 +166,7 @@ ROWS = {each.__name__: each for each in (predict, dinov2, dense, classify, step,
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
-parser.add_argument("--pcr", type=Path, help="a run of pcr-quick on DATA with -o scales=256 -o mirror=false")
+parser.add_argument("--pcr", type=Path, help="a run of pcr-quick on DATA; without it, a short one is trained")
 arguments = parser.parse_args()
 dataset = load_dataset(arguments.data)
 whole_split = scoring_split(dataset, None)[1]

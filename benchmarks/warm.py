@@ -42,7 +42,8 @@ def our_work() -> Callable[[list[Path]], list | None]:
         classifier = vggloc.load_classifier(overrides={"method": work}, bulk=True)
         return lambda files: answers(classifier.classify_many(files))
     chosen = {"model": model} if work == "localize" else {"backbone": model}
-    localizer = vggloc.load(**chosen, overrides=["zoom=0"], bulk=work != "singly")
+    one_pass = ["scales=256", "mirror=false"] if work == "localize" else ["zoom=0"]
+    localizer = vggloc.load(**chosen, overrides=one_pass, bulk=work != "singly")
     return lambda files: answers(
         map(localizer.predict, files) if work == "singly" else localizer.predict_many(files)
     )
