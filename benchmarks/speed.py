@@ -6,7 +6,6 @@ Both sides make one pass over each photo, so our close-ups are turned off.
 """
 
 import argparse
-import json
 import shutil
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from processes import VGGLOC, measure
+from processes import VGGLOC, in_turns, measure
 
 from vggloc.core import boxes
 from vggloc.data.baseline import mean_box, mean_box_ious
@@ -50,16 +49,12 @@ def errors(answers: list) -> str:
     return f"{1 - right[:, 0].mean():.1%} / {1 - right.any(axis=1).mean():.1%}"
 
 
-def warm(
-    side: str, work: str, files: list[Path], model: object = "vgg16"
-) -> tuple[float, float, list | None]:
-    _, memory, printed = measure(sys.executable, HERE / "warm.py", side, work, model, *files)
-    seconds, answers = json.loads(printed)
-    return seconds, memory, answers
+def warm(side: str, work: str, model: object = "vgg16") -> tuple:
+    return sys.executable, HERE / "warm.py", side, work, model
 
 
-def warm_row(title: str, work: str, files: list[Path], model: object = "vgg16") -> None:
-    ours, theirs = (warm(side, work, files, model) for side in ("vggloc", "torch"))
+def warm_row(title: str, work: str, files: list[Path], model: object = "vgg16", turn: int = 80) -> None:
+    ours, theirs = in_turns([(warm(side, work, model), files) for side in ("vggloc", "torch")], turn)
     note = f"error {errors(ours[2])} against {errors(theirs[2])}" if ours[2] else ""
     row(f"{title}, {len(files)} photos", ours, theirs, note)
 
@@ -73,7 +68,7 @@ def predict(backbone: str = "vgg16") -> None:
         runs = [[measure(*command, *files)[:2] for command in commands] for _ in range(repeats)]
         row(f"{backbone}: `predict`, cold process, {title}", *np.median(runs, axis=0))
     warm_row(f"{backbone}: `predict_many`, warm", "many", paths, backbone)
-    warm_row(f"{backbone}: `predict` one by one, warm", "singly", paths[:100], backbone)
+    warm_row(f"{backbone}: `predict` one by one, warm", "singly", paths[:200], backbone, turn=20)
 
 
 def dinov2() -> None:
@@ -88,7 +83,7 @@ def large() -> None:
         files.append(scratch / f"{path.stem}.jpg")
         Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(files[-1], quality=93)
     size = np.mean([file.stat().st_size for file in files]) / 1e6
-    ours, small = (warm("vggloc", "many", each) for each in (files * 10, paths[:100]))
+    ours, small = in_turns([(warm("vggloc", "many"), each) for each in (files * 10, paths[:100])], turn=50)
     row("100 photos of 12 megapixels, against our own on small ones", ours, small, f"{size:.1f} MB each")
 
 
@@ -97,12 +92,12 @@ def dense() -> None:
     if not arguments.pcr:
         settings = ("-oviews=1", "-osteps=50", "-oholdout=0.01", "-oscales=256", "-omirror=false")
         measure(*VGGLOC, "train", arguments.data, "-c", "pcr-quick", "--out", run, *settings)
-    warm_row("the dense protocol, PCR at Q = 256", "localize", paths[:200], run / "best.safetensors")
+    warm_row("the dense protocol, PCR at Q = 256", "localize", paths[:200], run / "best.safetensors", 40)
 
 
 def classify() -> None:
-    warm_row("`classify`, densely", "dense", paths[:200])
-    warm_row("`embed`", "embed", paths[:100])
+    warm_row("`classify`, densely", "dense", paths[:200], turn=40)
+    warm_row("`embed`", "embed", paths[:100], turn=100)
 
 
 def step() -> None:

@@ -1,7 +1,8 @@
-"""One side of one row of speed.py, in a process of its own: `warm.py SIDE WORK MODEL FILE...`.
+"""One side of one row of speed.py, in a process of its own: `warm.py SIDE WORK MODEL`.
 
-MODEL is a backbone's name, or a PCR model. Prints the seconds that the work takes once loaded, and each
-photo's classes and boxes. `embed` loads its model in each call, so there both sides' times include that.
+MODEL is a backbone's name, or a PCR model. Each line of input is a JSON list of photos. The reply is a line
+with the seconds that they took, and each one's classes and boxes. `embed` loads its model in each call, so
+there both sides' times include that.
 """
 
 import json
@@ -16,8 +17,7 @@ import numpy as np
 import vggloc
 from vggloc.model.saved import load_model, load_shipped_model
 
-side, work, model, *names = sys.argv[1:]
-paths = [Path(name) for name in names]
+side, work, model = sys.argv[1:]
 
 
 def our_work() -> Callable[[list[Path]], list | None]:
@@ -65,7 +65,7 @@ def their_work() -> Callable[[list[Path]], list | None]:
 
 
 run = our_work() if side == "vggloc" else their_work()
-run(paths[:8])
-began = time.perf_counter()
-result = run(paths)
-print(json.dumps([time.perf_counter() - began, result], default=np.ndarray.tolist))
+for line in sys.stdin:
+    began = time.perf_counter()
+    result = run([Path(name) for name in json.loads(line)])
+    print(json.dumps([time.perf_counter() - began, result], default=np.ndarray.tolist), flush=True)
