@@ -7,6 +7,7 @@ Finished runs in --out are used again, and a stopped one goes on.
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from environment import ensure_installed
 
@@ -45,13 +46,26 @@ def trained(name: str, recipe: str, *overrides: str) -> Path:
     return folder
 
 
-def paper_models() -> dict[str, Path]:
-    names = ("scr-fc", "pcr-fc", "pcr-all", "pcr-all-384-multiscale")
-    return {name: trained(name, name) for name in names}
+class Models(NamedTuple):
+    """The rows of the first table, then the two models of the second."""
+
+    scr_fc: Path
+    pcr_fc: Path
+    pcr_all: Path
+    at_256: Path
+    at_384: Path
 
 
-def quick_models(epochs: float) -> dict[str, Path]:
-    """The FC rows get the same further epochs as the all-layer rows, so that only the layers differ."""
+def paper_models() -> Models:
+    names = ("scr-fc", "pcr-fc", "pcr-all", "pcr-all", "pcr-all-384-multiscale")
+    return Models(*(trained(name, name) for name in names))
+
+
+def quick_models(epochs: float) -> Models:
+    """The FC rows get the same further epochs as the all-layer row, so that only the layers differ.
+
+    The second table compares scales on FC layers alone, which saves half an hour of tuning on a CPU.
+    """
     as_in_the_paper = ("lr=1e-3", "dropout=0.5", "shared_start=0", "mirror=false", "validations=1")
     at_256 = (*as_in_the_paper, "scale=256", "scales=256")
     at_384 = (*as_in_the_paper, "scale=384", "scales=352,384")
@@ -62,14 +76,13 @@ def quick_models(epochs: float) -> dict[str, Path]:
             name, "pcr-all-quick", f"start={start}", f"epochs={epochs}", "batch_size=16", *overrides
         )
 
-    return {
-        "scr-fc": more("scr-fc", scr, "head=scr", "layers=fc", *at_256),
-        "pcr-fc": more("pcr-fc", pcr, "layers=fc", *at_256),
-        "pcr-all": more("pcr-all", pcr, *at_256),
-        "pcr-all-384-multiscale": more(
-            "pcr-all-384-multiscale", trained("pcr-384", "pcr-quick", *at_384), *at_384
-        ),
-    }
+    return Models(
+        more("scr-fc", scr, "head=scr", "layers=fc", *at_256),
+        more("pcr-fc", pcr, "layers=fc", *at_256),
+        more("pcr-all", pcr, *at_256),
+        pcr,
+        trained("pcr-384", "pcr-quick", *at_384),
+    )
 
 
 def table(protocol: str, rows: list[tuple[str, list[Path], list[str]]]) -> None:
@@ -109,13 +122,13 @@ def wrong_images(protocol: str, verdicts: Sequence[Verdict]) -> dict[Path, bool]
 
 def paper_tables() -> None:
     models = quick_models(arguments.quick) if arguments.quick else paper_models()
-    scr_fc, pcr_fc, pcr_256, pcr_384 = models.values()
+    scr_fc, pcr_fc, pcr_all, pcr_256, pcr_384 = models
     table(
         "gt-class",
         [
             ("SCR, FC layers", [scr_fc], []),
             ("PCR, FC layers", [pcr_fc], []),
-            ("PCR, all layers", [pcr_256], []),
+            ("PCR, all layers", [pcr_all], []),
         ],
     )
     table(
