@@ -150,7 +150,7 @@ def test_a_classifier_starts_a_localizer_and_names_its_classes(shapes, tiny, tmp
     assert [each.label for each in vggloc.load(run).predict(file).guesses] == [
         each.label for each in expected
     ]
-    with pytest.raises(InputError, match="finds no boxes"):
+    with pytest.raises(InputError, match="predicts no boxes"):
         vggloc.load(classifier)
 
 

@@ -1,12 +1,15 @@
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
+from vggloc.model.layers import Dense, set_weights
+from vggloc.model.network import NetworkSpec, floats
 from vggloc.runtime.batching import Batcher
+from vggloc.runtime.runtime import Runtime
 
 
 @contextmanager
@@ -50,3 +53,19 @@ def test_nothing_waits_while_a_stream_is_free():
     batcher = Batcher(streams=2)
     with busy(batcher):
         assert batcher.batched(lambda rows: (rows + 1,))(np.zeros((1, 1)))[0].tolist() == [[1]]
+
+
+@pytest.mark.parametrize("without_vnni", [False, True])
+@pytest.mark.parametrize(("inputs", "outputs"), [(3136, 256), (2048, 1024)], ids=["float32", "8 bits"])
+def test_a_row_has_the_same_bits_alone_and_among_others(inputs, outputs, without_vnni, monkeypatch):
+    if without_vnni:
+        monkeypatch.setattr("vggloc.runtime.runtime._has_vnni", lambda: False)
+    draw, runtime = np.random.default_rng(0), Runtime("cpu", threads=1)
+    weights = {"weight": draw.normal(size=(outputs, inputs)), "bias": np.zeros(outputs)}
+    layer, rows = set_weights(Dense(inputs, outputs), weights), draw.random((6, 1, inputs), np.float32)
+    network = runtime.compile(NetworkSpec("rows", lambda: layer, [floats(None, inputs)], by_rows=True))
+    alone = [network(row)[0] for row in rows]
+    with ThreadPoolExecutor(len(rows)) as pool, busy(runtime._batcher):
+        together = [pool.submit(network, row) for row in rows]
+        wait(together, timeout=0.3)
+    assert np.array_equal([each.result()[0] for each in together], alone)

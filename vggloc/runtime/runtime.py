@@ -109,7 +109,8 @@ class Runtime:
             _processes_with_workers.add(os.getpid())
         if spec.heavy:
             return self._batcher.counted(_compiled(graph, options))
-        if spec.by_rows and compress:  # in float32, a row's last bits would depend on the size of its batch
+        # Only in whole numbers are a row's last bits the same in a batch of any size.
+        if spec.by_rows and compress and _has_vnni() and _has_only_8_bit_matrices(graph):
             return self._batcher.batched(_compiled(graph, options))
         if not spec.static_shapes:
             return _compiled(graph, options)
@@ -172,6 +173,11 @@ def _compiled(graph: Any, options: Mapping[str, object]) -> Forward:
         return local.request.infer(inputs, share_inputs=True).to_tuple()
 
     return run
+
+
+def _has_only_8_bit_matrices(graph: Any) -> bool:
+    kinds = [(op.get_type_name(), op.get_output_element_type(0).get_type_name()) for op in graph.get_ops()]
+    return kinds.count(("Constant", "i8")) == kinds.count(("MatMul", "f32"))
 
 
 def _refuse_after_fork() -> None:
