@@ -89,7 +89,7 @@ def test_with_no_other_photos_eval_repeats_the_figures_from_before_they_were_lea
 ):
     run = vggloc.train(shapes / "train.csv", tmp_path / "run", None, tiny | {"steps": 30})
     scores = vggloc.evaluate(model=run, protocol="dense").scores["dense"]
-    assert "from before the model learned them too" in caplog.text
+    assert "as it was before it trained on them too" in caplog.text
     assert (scores.images, scores.mean_iou) == (
         4,
         pytest.approx(run.held_out.scores["dense"].mean_iou, abs=0.02),
@@ -221,7 +221,7 @@ def test_bad_input_gets_one_message_and_leaves_no_run_folder(damage, shapes, tin
 def test_train_ends_with_the_baseline_and_the_next_command(shapes, tiny, tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, out, err = cli("train", shapes, *(f"-o{key}={value}" for key, value in tiny.items()))
-    assert (status, "on the cpu" in err, "mean box" in out) == (0, True, True)
+    assert (status, "on the CPU" in err, "mean box" in out) == (0, True, True)
     next_command = next(line for line in out.splitlines() if "vggloc eval" in line).split()
     status, out, _ = cli(*next_command[1:], "--json")
     assert (status, json.loads(out)["dense"]["images"]) == (0, 9)
