@@ -232,7 +232,7 @@ def test_export_overwrites_nothing_and_names_the_formats(tiny_runs, tmp_path, cl
     status, _, message = cli(
         "export", "--model", tiny_runs["default"], "--to", "paddle", "--precision", "int8"
     )
-    assert (status, "to paddle is f32, not 'int8'" in message) == (2, True)
+    assert (status, "paddle must be f32, not 'int8'" in message) == (2, True)
 
 
 def test_every_module_that_is_recorded_says_so(tiny_runs, guided_run, tmp_path, monkeypatch):
