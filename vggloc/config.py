@@ -91,6 +91,8 @@ class TrainSettings(Section):
     ranking_loss: Annotated[float, Field(ge=0)] = 0.3
     refit: Annotated[Literal["all", "classifier", "none"], BeforeValidator(_none_as_text)] = "all"
     shared_start: Share = 0.0
+    box_units: Positive | None = None
+    dropout_gain: bool = True
     colour_shift: Share = 0.0
     svm_c: Positive = 10.0
     optimizer: Literal["adamw", "sgd"] = "adamw"

@@ -4,7 +4,13 @@ from typing import Any
 
 # What format 1 did, where today's settings offer a choice.
 FORMAT_1_TEST: dict[str, object] = {"zoom": 0, "tiles": 1, "novelty": False}
-FORMAT_1_TRAIN: dict[str, object] = {"augmentation": "basic", "ranking_loss": 0, "refit": "classifier"}
+FORMAT_1_TRAIN: dict[str, object] = {
+    "augmentation": "basic",
+    "ranking_loss": 0,
+    "refit": "classifier",
+    "box_units": 1,
+    "dropout_gain": False,
+}
 _HEAD_OPTIONS = {"vote": ("guided",), "svm": ("multi_label", "with_box")}
 
 

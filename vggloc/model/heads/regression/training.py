@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from vggloc.config import TrainSettings
 from vggloc.core import boxes
 from vggloc.model.backbones.vgg.architecture import Architecture
 from vggloc.model.backbones.vgg.backbone import as_vgg
@@ -33,13 +34,13 @@ class Regressor(FullyConnected):
         return self.box(fc7).reshape([-1, self.boxes, 4])
 
 
-def units_per_side(batch_size: int) -> float:
+def units_per_side(train: TrainSettings) -> float:
     """The loss measures boxes in this many units to the crop's side. The paper does not give its units.
 
     With one unit, the last layer stays so small that SGD passes almost no gradient through it to FC6 and FC7.
     With more than the root of the batch size, the paper's learning rate can diverge.
     """
-    return min(batch_size**0.5, 8)
+    return train.box_units or min(train.batch_size**0.5, 8)
 
 
 def of_true_class(predicted: Tensor, labels: np.ndarray) -> Tensor:
@@ -74,7 +75,7 @@ class RegressionTask(CropTask):
         The layers below it get u * u times the gradient.
         """
         fc7 = FullyConnected.forward(self.layers.head, windows, dropout)
-        fc7.register_hook(lambda gradient: gradient * units_per_side(self.settings.train.batch_size) ** 2)
+        fc7.register_hook(lambda gradient: gradient * units_per_side(self.settings.train) ** 2)
         return self.layers.head.codes(fc7)
 
     def criterion(self, outputs: Tensor, codes: np.ndarray, labels: np.ndarray) -> Tensor:
@@ -88,7 +89,7 @@ class RegressionTask(CropTask):
         """
         layer = self.layers.head.box
         trained = weights_of(layer)
-        if self.settings.head.dropout:
+        if self.settings.head.dropout and self.settings.train.dropout_gain:
             gain, offset = (np.tile(each, self.layers.head.boxes) for each in self._fit_without_dropout())
             set_weights(
                 layer, {"weight": trained["weight"] * gain[:, None], "bias": trained["bias"] * gain + offset}
@@ -149,7 +150,7 @@ def _random_last_layer(inputs: TaskInputs, keys: list[str]) -> dict[str, np.ndar
     """
     backbone, random = inputs.compiled.model.backbone, np.random.default_rng(inputs.settings.train.seed)
     sizes = np.concatenate([boxes.sizes(view.boxes) for view in inputs.views[:1000]]) / backbone.input_size
-    std = _LAST_LAYER_STD / units_per_side(inputs.settings.train.batch_size)
+    std = _LAST_LAYER_STD / units_per_side(inputs.settings.train)
     weight = random.normal(0, std, (4, backbone.embedding_size))
     return {
         "weight": np.tile(weight, (len(keys), 1)),
