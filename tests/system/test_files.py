@@ -60,6 +60,6 @@ def test_only_a_file_of_the_same_kind_may_be_replaced(tmp_path):
     notes.write_text("vggloc page")
     check_replaceable(page, "page")
     for path, stamp in ((page, "chart"), (notes, "page"), (tmp_path, "page")):
-        with pytest.raises(InputError, match="is not a chart that vggloc wrote"):
+        with pytest.raises(InputError, match="that vggloc wrote; choose another name"):
             check_replaceable(path, stamp)
     assert replaceable_name(page, "chart") == tmp_path / "a-3.html"
