@@ -122,22 +122,21 @@ def wrong_images(protocol: str, verdicts: Sequence[Verdict]) -> dict[Path, bool]
 
 def paper_tables() -> None:
     models = quick_models(arguments.quick) if arguments.quick else paper_models()
-    scr_fc, pcr_fc, pcr_all, pcr_256, pcr_384 = models
     table(
         "gt-class",
         [
-            ("SCR, FC layers", [scr_fc], []),
-            ("PCR, FC layers", [pcr_fc], []),
-            ("PCR, all layers", [pcr_all], []),
+            ("SCR, FC layers", [models.scr_fc], []),
+            ("PCR, FC layers", [models.pcr_fc], []),
+            ("PCR, all layers", [models.pcr_all], []),
         ],
     )
     table(
         "dense",
         [
-            ("S = 256, Q = 256", [pcr_256], []),
-            ("S = 384, Q = 384", [pcr_384], ["scales=384"]),
-            ("S = 384, Q = 352 and 384", [pcr_384], []),
-            ("fusion of both models", [pcr_256, pcr_384], []),
+            ("S = 256, Q = 256", [models.at_256], []),
+            ("S = 384, Q = 384", [models.at_384], ["scales=384"]),
+            ("S = 384, Q = 352 and 384", [models.at_384], []),
+            ("fusion of both models", [models.at_256, models.at_384], []),
         ],
     )
 
