@@ -94,7 +94,7 @@ def test_a_resumed_job_makes_the_pictures_that_are_missing(twelve):
     Path("drawn/00.jpg").unlink()
     second = RedFinder()
     predict("in", second, draw="drawn")
-    assert second.seen < 12
+    assert second.seen == 6
     assert len(files_in("drawn")) == 12
 
 
@@ -132,7 +132,7 @@ def test_a_resumed_job_gives_and_counts_every_crop(twelve, caplog):
     interrupt("in", crop="crops", aspect="3:1")
     second = RedFinder()
     results = predict(["in"], second, crop="crops", aspect="3:1")
-    assert second.seen < 12
+    assert second.seen == 6
     assert results[0].crop == Crop(str(Path("crops/00.png")), (-25, 0, 125, 50))
     assert "crops: 12, of which 12 padded and 0 enlarged" in caplog.text
     assert predict(video("clip.avi"), second, crop="crops")[2].crop.path == str(Path("crops/clip/000002.jpg"))

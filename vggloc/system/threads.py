@@ -23,14 +23,27 @@ def map_ahead[Item, Result](
     waiting: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
-        for item in items:
-            waiting.append(pool.submit(function, item))
+        for future in _submitted(pool, function, items):
+            waiting.append(future)
             if len(waiting) > workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _submitted[Item, Result](
+    pool: ThreadPoolExecutor, function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Future[Result]]:
+    """If `items` fails or is interrupted, the error waits its turn, so that no earlier result is lost."""
+    try:
+        for item in items:
+            yield pool.submit(function, item)
+    except (Exception, KeyboardInterrupt) as error:
+        failed: Future[Result] = Future()
+        failed.set_exception(error)
+        yield failed
 
 
 def map_or_error[Item, Result](
