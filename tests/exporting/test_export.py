@@ -123,18 +123,35 @@ def test_an_exported_model_predicts_what_vggloc_does(form, run, settings, runs, 
     assert_same_guesses(file, RUNNERS[form](file), localizer, photos[:3])
 
 
-@pytest.mark.parametrize("form", RUNNERS)
-def test_one_export_serves_photos_that_need_a_zoom_and_photos_that_do_not(form, guided_run, photos, tmp_path):
-    def load(zoom):
-        return vggloc.load(guided_run, overrides={"zoom": zoom}, precision="f32")
-
+def zoom_that_only_some_need(run, photos):
     def is_mixed(zoom):
-        counts = passes(load(zoom), photos)
+        counts = passes(vggloc.load(run, overrides={"zoom": zoom}, precision="f32"), photos)
         return min(counts) == 1 < max(counts)
 
-    zoom = next(filter(is_mixed, (step / 100 for step in range(30, 80, 2))))
-    file = vggloc.export(guided_run, tmp_path / "out", form, overrides={"zoom": zoom})
-    assert_same_guesses(file, RUNNERS[form](file), load(zoom), photos)
+    return next(filter(is_mixed, (step / 100 for step in range(30, 80, 2))))
+
+
+@pytest.mark.parametrize("form", RUNNERS)
+def test_one_export_serves_photos_that_need_a_zoom_and_photos_that_do_not(form, guided_run, photos, tmp_path):
+    settings = {"zoom": zoom_that_only_some_need(guided_run, photos)}
+    file = vggloc.export(guided_run, tmp_path / "out", form, overrides=settings)
+    localizer = vggloc.load(guided_run, overrides=settings, precision="f32")
+    assert_same_guesses(file, RUNNERS[form](file), localizer, photos)
+
+
+def test_an_export_runs_the_backbone_only_as_often_as_predict_does(guided_run, photos, tmp_path):
+    settings = {"zoom": zoom_that_only_some_need(guided_run, photos)}
+    file = vggloc.export(guided_run, tmp_path / "out", overrides=settings)
+    options = onnxruntime.SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(file, options)
+    for image in photos:
+        session.run(None, {"image": image})
+    events = json.loads(Path(session.end_profiling()).read_bytes())
+    poolings = sum(event.get("args", {}).get("op_name") == "MaxPool" for event in events)
+    expected = passes(vggloc.load(guided_run, overrides=settings, precision="f32"), photos)
+    assert poolings == 5 * sum(expected)
 
 
 @pytest.mark.parametrize("form", RUNNERS)

@@ -37,7 +37,7 @@ def export(
     from vggloc.exporting.recording import record
     from vggloc.runtime.openvino_library import save_for_openvino
 
-    graph = record(loaded, settings, precision)
+    graph = record(loaded, settings, precision, to)
     classes = json.dumps([asdict(category) for category in loaded.metadata.classes], indent=1)
     graph.metadata_props.add(key="classes", value=classes)
     with creating(out, folder=True) as scratch:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 State = tuple[np.ndarray, ...]
+Named = dict[str, np.ndarray]
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -28,6 +29,13 @@ def repeat_while(condition: Callable[..., Any], step: Callable[..., State], stat
     while condition(*state):
         state = step(*state)
     return state
+
+
+def only_if(condition: Any, compute: Callable[[], Named], otherwise: Named) -> Named:
+    """Both give arrays of the same names and shapes. A graph skips `compute` too, if the condition is 0."""
+    if recorded := getattr(condition, "only_if", None):
+        return recorded(compute, otherwise)
+    return compute() if condition else otherwise
 
 
 def may_hold(condition: Any) -> bool:

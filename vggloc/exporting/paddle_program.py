@@ -1,6 +1,7 @@
 """An ONNX graph, operation by operation, as a Paddle inference model."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,11 @@ def _replay(graph: onnx.GraphProto, outer: dict[str, Any], inputs: list[Any]) ->
         attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
         if node.op_type == "Loop":
             results = _loop(attributes["body"], values, operands[1:])
+        elif node.op_type == "If":
+            branches = (
+                partial(_replay, attributes[f"{name}_branch"], values, []) for name in ("then", "else")
+            )
+            results = paddle.static.nn.cond(operands[0], *branches)
         else:
             results = _OPERATIONS[node.op_type](*operands, **attributes)
         values.update(zip(node.output, results if len(node.output) > 1 else [results], strict=True))

@@ -8,13 +8,23 @@ import onnx
 
 from vggloc.config import TestSettings
 from vggloc.exporting.resampling import ResampledImage
-from vggloc.exporting.symbols import Symbol, symbol_input
+from vggloc.exporting.symbols import Symbol, float32_anchor, symbol_input
 from vggloc.inference.compiling import compile_models
 from vggloc.inference.pipeline import Pipeline, check_finds_boxes
 from vggloc.model.model import Model
 from vggloc.model.network import Forward, NetworkSpec
 from vggloc.runtime.runtime import Runtime
-from vggloc.runtime.tracing import Graph, trace, value_info
+from vggloc.runtime.tracing import Graph, Node, trace, value_info
+
+
+class _IntegerGraph(Graph):
+    """OpenVINO puts the inputs of an 8-bit matrix into 8 bits by itself. For onnxruntime, the graph does."""
+
+    def quantised_product(self, rows: Node, levels: np.ndarray, steps: np.ndarray) -> Node:
+        row_steps = rows.abs().max(axis=-1, keepdim=True) / 127 + 1e-20
+        middle = np.uint8(128)  # the fast kernels take unsigned inputs
+        in_8_bits = (rows / row_steps).apply("QuantizeLinear", 1.0, middle)
+        return in_8_bits.apply("MatMulInteger", levels.T, middle).astype("float32") * steps * row_steps
 
 
 class _Recorder(Runtime):
@@ -30,36 +40,27 @@ class _Recorder(Runtime):
         def run(*inputs: Any) -> Any:
             nodes = [self.image.lift(each).node for each in inputs]
             graph.matrix_inputs += nodes
-            graph.ranges, graph.quantise_from = self.quantisation(spec)
+            ranges, graph.quantise_from = self.quantisation(spec)
+            graph.ranges = ranges and {**ranges, **spec.export_ranges}
             return tuple(map(Symbol, trace(graph, built(), nodes)))
 
         return run
 
 
-def record(model: Model, settings: TestSettings, precision: str = "f32") -> onnx.ModelProto:
+def record(model: Model, settings: TestSettings, precision: str, to: str) -> onnx.ModelProto:
     """From `image` to `boxes`, `scores` and `labels`: see docs/deployment.md."""
     check_finds_boxes([model])
-    graph = Graph({})
+    graph = _IntegerGraph({}) if to == "onnx" else Graph({})
     image: Any = symbol_input(graph, "image", "uint8", ["height", "width", 3])
     pipeline = Pipeline(compile_models([model], _Recorder(image, precision), True), settings, full_size=True)
     raw = pipeline.dense(ResampledImage(image))
     count = len(raw.ranking)
     outputs: dict[str, tuple[Any, str, list[int]]] = {
         "boxes": (np.stack([raw.merged[label].box for label in raw.ranking]), "float32", [count, 4]),
-        "scores": (pipeline.scores(raw) + _float32_anchor(graph), "float32", [count]),
+        "scores": (pipeline.scores(raw) + float32_anchor(graph), "float32", [count]),
         "labels": (np.stack(raw.ranking), "int64", [count]),
     }
     for name, (symbol, dtype, shape) in outputs.items():
         graph.add("Identity", [symbol.node.astype(dtype).name], [name])
         graph.scope.output.append(value_info(name, dtype, shape))
     return graph.model
-
-
-def _float32_anchor(graph: Graph) -> Any:
-    """A zero that keeps sizes and coordinates in float32. bfloat16 cannot count past 256.
-
-    On a CPU that has bfloat16, OpenVINO uses it by default for every operation but those that reach an
-    output without passing a convolution or matrix product. This zero gives all our geometry such a path.
-    """
-    firsts = [Symbol(node.reshape([-1]))[:1] for node in graph.matrix_inputs]
-    return np.concatenate(firsts).max() * 0  # type: ignore[arg-type]

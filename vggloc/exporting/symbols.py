@@ -154,12 +154,41 @@ class Symbol(NDArrayOperatorsMixin):
             is_entered * end + (1 - is_entered) * first for end, first in zip(ends, start, strict=True)
         )
 
+    def only_if(
+        self, compute: Callable[[], dict[str, "Symbol"]], otherwise: dict[str, "Symbol"]
+    ) -> dict[str, "Symbol"]:
+        graph = self.graph
+
+        def branch(values_of: Callable[[], dict[str, Symbol]]) -> onnx.GraphProto:
+            body = onnx.GraphProto(name=next(graph.names))
+            with graph.inside(body):
+                values = values_of()
+                for key in otherwise:
+                    value = values[key] + float32_anchor(graph)
+                    body.output.append(value_info(value.node.name, "float32", None))
+            return body
+
+        branches = {"then_branch": branch(compute), "else_branch": branch(lambda: otherwise)}
+        names = [next(graph.names) for _ in otherwise]
+        graph.add("If", [self.node.astype("bool").name], names, **branches)
+        return {key: Symbol(Node(graph, name)) for key, name in zip(otherwise, names, strict=True)}
+
     def _integers(self, value: Any) -> Node | np.ndarray:
         return value.node.astype("int64") if isinstance(value, Symbol) else np.asarray(value, np.int64)
 
 
 def symbol_input(graph: Graph, name: str, dtype: str, shape: Sequence[int | str]) -> Symbol:
     return _floats(graph.input(name, dtype, shape))
+
+
+def float32_anchor(graph: Graph) -> Any:
+    """A zero that keeps sizes and coordinates in float32. bfloat16 cannot count past 256.
+
+    On a CPU that has bfloat16, OpenVINO uses it by default for every operation but those that reach an
+    output without passing a convolution or matrix product. This zero gives all our geometry such a path.
+    """
+    firsts = [Symbol(node.reshape([-1]))[:1] for node in graph.matrix_inputs]
+    return np.concatenate(firsts).max() * 0 if firsts else 0  # type: ignore[arg-type]
 
 
 def _floats(node: Node) -> Symbol:

@@ -105,8 +105,9 @@ class Pipeline:
         search.add([Pass(each, each.run(image, view)) for each, view in seen])
         search.wide_boxes(search.ranking)  # most images need no other boxes, and one call is quicker than two
         for stage in stages:
-            if may_hold(needed := stage.is_needed(search)):
-                search.add(stage.passes(search), needed)
+            search.gate = stage.is_needed(search)
+            if may_hold(search.gate):
+                search.add(stage.passes(search))
         labels = search.ranking if asked is None or asked in search.ranking else [*search.ranking, asked]
         merged = dict(zip(labels, search.boxes(labels), strict=True))
         return RawPrediction(

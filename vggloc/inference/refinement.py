@@ -27,7 +27,7 @@ class Stage(ABC):
     zooms = False  # it needs a head that takes close-ups
 
     def is_needed(self, search: Search) -> Weight:
-        """1 or 0. Prediction skips a stage that is not needed. An export runs it, with no weight."""
+        """1 or 0. A stage that is not needed is skipped, also in an export."""
         return 1.0
 
     @abstractmethod

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from vggloc.core import boxes
+from vggloc.core.arrays import only_if
 from vggloc.core.candidates import Candidates, union
 from vggloc.core.results import MAX_GUESSES
 from vggloc.core.views import View
@@ -34,7 +35,7 @@ class Pass:
     target: Any = None  # of a close-up: the box that it is centred on
     is_tile: bool = False
     class_weight: float = 1.0
-    gate: Weight = 1.0  # 0 where an exported graph has run a stage that the image did not need
+    gate: Weight = 1.0  # 0 in an exported graph, if the image did not need this pass
     _proposed: dict[int | None, Candidates] = field(default_factory=dict)
 
     def candidates(self, labels: Sequence[int]) -> list[Candidates]:
@@ -61,12 +62,13 @@ class Search:
     ) -> None:
         self.image, self.models, self._merge = image, models, merge
         self.passes: list[Pass] = []
+        self.gate: Weight = 1.0  # of the passes that are made from now on
         self._merged: dict[tuple[object, ...], MergedBox] = {}  # classes may share their candidates
 
-    def add(self, passes: Sequence[Pass], gate: Weight = 1.0) -> None:
+    def add(self, passes: Sequence[Pass]) -> None:
         """Updates `probabilities`, and `ranking`: the classes to guess, best first."""
         for each in passes:
-            each.gate = gate
+            each.gate = self.gate
         self.passes += passes
         self.probabilities = self.mean(lambda each: each.output.probabilities)
         count = len(self.models[0].model.metadata.classes)
@@ -86,11 +88,17 @@ class Search:
     def look(self, views_for: Callable[[int], Sequence[View]], **fields: Any) -> list[Pass]:
         """Passes over square views of that side, by each model that takes close-ups, with these fields."""
         return [
-            Pass(each, each.run(self.image, view, close_up="relevance" in fields), **fields)
+            Pass(each, self._run(each, view, close_up="relevance" in fields), **fields)
             for each in self.models
             if head_of(each).takes_close_ups
             for view in views_for(each.model.backbone.input_size)
         ]
+
+    def _run(self, compiled: CompiledModel, view: View, close_up: bool) -> ViewOutput:
+        """Where a graph skips the backbone, the first view's features stand in, and get no weight."""
+        first = next(each.output for each in self.passes if each.compiled is compiled)
+        features = only_if(self.gate, lambda: compiled.extract(self.image, view), first.features)
+        return compiled.output(self.image, view, features, close_up)
 
     def merge(self, passes: Sequence[Pass], labels: Sequence[int]) -> list[MergedBox]:
         """Each class's box from these passes alone."""

@@ -40,7 +40,9 @@ class CompiledModel:
     extract: Extract
     networks: Mapping[str, Forward]  # by the names in `Head.networks`
 
-    def run(self, image: LazyImage, view: View, close_up: bool = False) -> ViewOutput:
-        features = self.extract(image, view)
+    def run(self, image: LazyImage, view: View) -> ViewOutput:
+        return self.output(image, view, self.extract(image, view), close_up=False)
+
+    def output(self, image: LazyImage, view: View, features: Features, close_up: bool) -> ViewOutput:
         (logits,) = self.networks["classifier"](features["embedding"].astype(np.float32))
         return ViewOutput(image, view, features, logits, close_up)

@@ -24,6 +24,7 @@ class NetworkSpec:
     signature: Signature
     heavy: bool = False  # its arithmetic takes most of the time, and is worth doing in fewer bits
     ranges: Mapping[str, float] = field(default_factory=dict)  # each 8-bit convolution's largest input
+    export_ranges: Mapping[str, float] = field(default_factory=dict)  # further ones, for 8-bit exports
     by_rows: bool = False  # it is a large matrix, through which several images' rows may go together
     static_shapes: bool = False  # compile it anew for each shape of the inputs
 

@@ -93,14 +93,13 @@ class Runtime:
         source = Path(inspect.getfile(spec.build))  # which may lie outside this package
         code = source.read_bytes() if source.is_file() else None
         graph = kept_graph((spec.identity, spec.signature, ranges, quantise_from, code), trace)
+        in_integers = compress and _has_vnni()
         in_bf16 = compress and spec.heavy and not ranges and _has_bf16()
         options: dict[str, object] = {
             "INFERENCE_PRECISION_HINT": "bf16" if in_bf16 else "f32",
             "ENABLE_CPU_PINNING": False,
             # The inputs of 8-bit matrices go into 8 bits too, where there are instructions for that.
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": (128 if spec.heavy else 256)
-            if compress and _has_vnni()
-            else 0,
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": (128 if spec.heavy else 256) if in_integers else 0,
         }
         if self.threads:
             options["INFERENCE_NUM_THREADS"] = self.threads
@@ -110,7 +109,7 @@ class Runtime:
         if spec.heavy:
             return self._batcher.counted(_compiled(graph, options))
         # Only in whole numbers are a row's last bits the same in a batch of any size.
-        if spec.by_rows and compress and _has_vnni() and _has_only_8_bit_matrices(graph):
+        if spec.by_rows and in_integers and _has_only_8_bit_matrices(graph):
             return self._batcher.batched(_compiled(graph, options))
         if not spec.static_shapes:
             return _compiled(graph, options)

@@ -42,8 +42,9 @@ class Graph:
             opset_imports=[helper.make_opsetid("", OPSET)],
             ir_version=IR_VERSION,
         )
-        self.scope = self.model.graph  # which gets the operations: inside a loop, its body
+        self.scope = self.model.graph  # which gets the operations: inside a loop or a branch, its body
         self.known: dict[object, str] = {}  # so that what several views share is recorded once
+        self.constants: dict[object, str] = {}
         self.matrix_inputs: list[Node] = []  # in an export, those of matrix products and of whole networks
         self.names = (f"value_{number}" for number in count())
 
@@ -66,10 +67,10 @@ class Graph:
             return value
         array = np.asarray(value, np.float32 if isinstance(value, int | float) else None, order="C")
         key = (array.dtype, array.shape, hashlib.sha256(array.reshape(-1).data).digest())
-        if key not in self.known:
-            self.known[key] = next(self.names)
-            self.model.graph.initializer.append(numpy_helper.from_array(array, self.known[key]))
-        return Node(self, self.known[key])
+        if key not in self.constants:
+            self.constants[key] = next(self.names)
+            self.model.graph.initializer.append(numpy_helper.from_array(array, self.constants[key]))
+        return Node(self, self.constants[key])
 
     def input(self, name: str, dtype: str, shape: Sequence[int | str | None]) -> "Node":
         self.scope.input.append(value_info(name, dtype, shape))
@@ -77,16 +78,20 @@ class Graph:
 
     @contextmanager
     def inside(self, body: onnx.GraphProto) -> Iterator[None]:
-        outer, known = self.scope, dict(self.known)
-        self.scope = body
+        """A body repeats the operations that it needs, since runtimes fuse none across its boundary."""
+        outer = self.scope, self.known, self.matrix_inputs
+        self.scope, self.known, self.matrix_inputs = body, {}, []
         yield
-        self.scope, self.known = outer, known
+        self.scope, self.known, self.matrix_inputs = outer
 
-    def matrix(self, read: Callable[[], Tensor]) -> "Node":
+    def product(self, rows: "Node", read: Callable[[], Tensor]) -> "Node":
+        """With a constant matrix that is [outputs, inputs], as OpenVINO's fast kernels want it."""
         if np.prod(read().shape) < self.quantise_from:
-            return self.node(np.asarray(read(), np.float32))
-        levels, step = _quantised(read)
-        return self.apply("Cast", levels, to=onnx.TensorProto.FLOAT) * step[:, None]
+            return rows @ self.node(np.asarray(read(), np.float32)).T
+        return self.quantised_product(rows, *_quantised(read))
+
+    def quantised_product(self, rows: "Node", levels: np.ndarray, steps: np.ndarray) -> "Node":
+        return rows @ (self.apply("Cast", levels, to=onnx.TensorProto.FLOAT) * steps[:, None]).T
 
 
 class Node:
@@ -124,10 +129,9 @@ class Node:
         return result
 
     def __matmul__(self, other: Any) -> "Node":
-        # The runtime's fast kernels want a constant matrix as [outputs, inputs].
-        return self.apply(
-            "MatMul", other if isinstance(other, Node) else self.graph.matrix(lambda: other.T).T
-        )
+        if isinstance(other, Node):
+            return self.apply("MatMul", other)
+        return self.graph.product(self, lambda: other.T)
 
     @property
     def T(self) -> "Node":
@@ -205,7 +209,7 @@ def _in_8_bits(name: str, maps: Node) -> Node:
 
 
 def _dense(rows: Node, read: Callable[[], Tensor], bias: Tensor) -> Node:
-    return rows.apply("MatMul", rows.graph.matrix(read).T) + np.asarray(bias, np.float32)
+    return rows.graph.product(rows, read) + np.asarray(bias, np.float32)
 
 
 def _require(layer: nn.Layer, **translated: object) -> None:

@@ -115,11 +115,15 @@ class Vgg(Backbone):
 
             return set_weights(Convolutions(self.architecture), weights)
 
-        # Rounding commutes with pooling, which is quicker in 8 bits. The cells need pool4 unrounded.
-        if ranges:
-            ranges = {**ranges, **{f"pool{block}": ranges[f"conv{block + 1}_1"] for block in (1, 2, 3)}}
-        key = "convolutions", identity, self.architecture
-        return NetworkSpec(key, build, [floats(1, None, None, 3)], heavy=True, ranges=ranges)
+        spec = NetworkSpec(
+            ("convolutions", identity, self.architecture), build, [floats(1, None, None, 3)], heavy=True
+        )
+        if not ranges:
+            return spec
+        # Rounding commutes with pooling, which is quicker in 8 bits. The cells are finer with pool4 unrounded,
+        # but onnxruntime runs a convolution in 8 bits only if its output is rounded too.
+        pools = {f"pool{block}": ranges[f"conv{block + 1}_1"] for block in (1, 2, 3)}
+        return replace(spec, ranges={**ranges, **pools}, export_ranges={"pool4": ranges["conv5_1"]})
 
     def fc7_spec(self) -> NetworkSpec:
         return self._fully_connected_spec("fc7", self.embedding_size)
