@@ -65,6 +65,14 @@ def test_xet_is_off_for_a_download_from_a_mirror(mirror, hub_file, monkeypatch):
     assert (hub_file.downloads, huggingface_hub.constants.HF_HUB_DISABLE_XET) == ([mirror], False)
 
 
+@pytest.mark.parametrize("name", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+@pytest.mark.parametrize(("seconds", "used"), [(300, 300), (10**9, 86_400)])
+def test_a_timeout_of_decades_is_cut_to_a_day(name, seconds, used, hub_file, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, name, seconds)
+    WEIGHTS.file()
+    assert getattr(huggingface_hub.constants, name) == used
+
+
 def test_a_named_copy_is_checked_too(tmp_path, monkeypatch):
     monkeypatch.setenv("TOY_WEIGHTS", str(tmp_path / "copy"))
     (tmp_path / "copy").write_bytes(DAMAGED)

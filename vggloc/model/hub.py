@@ -10,6 +10,7 @@ from vggloc.core.errors import InputError
 from vggloc.system.progress import announce
 
 HUB_FILE = "model.safetensors"
+_LONGEST_TIMEOUT = 24 * 3600  # one that is set to mean "for ever" overflows in the hub's HTTP library
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class HubWeights:
 
         why = "the cached copy is damaged" if replace_damaged else "once"
         announce(f"Downloading the pretrained {self.title} ({self.megabytes} MB, {why})")
+        for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+            setattr(constants, timeout, min(getattr(constants, timeout), _LONGEST_TIMEOUT))
         # Xet downloads go to the hub's own host, whatever mirror is set.
         xet_was_off = constants.HF_HUB_DISABLE_XET
         constants.HF_HUB_DISABLE_XET = xet_was_off or bool(os.environ.get("HF_ENDPOINT"))
