@@ -15,6 +15,7 @@ from PIL import Image
 
 import vggloc
 from vggloc.core import views
+from vggloc.exporting.recording import _IntegerGraph
 from vggloc.exporting.resampling import ResampledImage
 from vggloc.media.images import DecodedImage
 from vggloc.media.lazy_image import LazyImage
@@ -222,6 +223,17 @@ def test_an_int8_export_of_dinov2_is_small_and_close(form, runs, photos, tmp_pat
     exported = RUNNERS[form](file)
     errors = [np.abs(exported(each)[0][0] - localizer.predict(each).guesses[0].box).max() for each in photos]
     assert np.median(errors) < 4  # after two steps of training, two boxes may all but tie on some photo
+
+
+def test_an_integer_product_of_the_largest_values_does_not_overflow():
+    """Only a CPU without VNNI would show it, so the bound is checked too."""
+    graph = _IntegerGraph({})
+    product = graph.quantised_product(graph.input("rows", "float32", [1, 8]), lambda: np.ones((2, 8), "f4"))
+    graph.scope.output.append(value_info(product.name, "float32", [1, 2]))
+    session = onnxruntime.InferenceSession(graph.model.SerializeToString())
+    assert session.run(None, {"rows": np.ones((1, 8), "f4")})[0] == pytest.approx(np.full((1, 2), 8))
+    (levels,) = (each for each in graph.model.graph.initializer if each.data_type == onnx.TensorProto.INT8)
+    assert 2 * 255 * int(onnx.numpy_helper.to_array(levels).max()) < 2**15
 
 
 @given(st.integers(0, 10**6), st.integers(1, 600), st.integers(1, 600))

@@ -1,5 +1,6 @@
 """Running the pipeline once on symbols, which leaves its whole work as an ONNX graph."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,13 +15,15 @@ from vggloc.inference.pipeline import Pipeline, check_finds_boxes
 from vggloc.model.model import Model
 from vggloc.model.network import Forward, NetworkSpec
 from vggloc.runtime.runtime import Runtime
-from vggloc.runtime.tracing import Graph, Node, trace, value_info
+from vggloc.runtime.tracing import Graph, Node, quantised, trace, value_info
 
 
 class _IntegerGraph(Graph):
     """OpenVINO puts the inputs of an 8-bit matrix into 8 bits by itself. For onnxruntime, the graph does."""
 
-    def quantised_product(self, rows: Node, levels: np.ndarray, steps: np.ndarray) -> Node:
+    def quantised_product(self, rows: Node, read: Callable[[], Any]) -> Node:
+        # Without VNNI, onnxruntime adds pairs of products in 16 bits, which must hold 2 * 255 * highest.
+        levels, steps = quantised(read, highest=64)
         row_steps = rows.abs().max(axis=-1, keepdim=True) / 127 + 1e-20
         middle = np.uint8(128)  # the fast kernels take unsigned inputs
         in_8_bits = (rows / row_steps).apply("QuantizeLinear", 1.0, middle)

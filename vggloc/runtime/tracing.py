@@ -88,9 +88,10 @@ class Graph:
         """With a constant matrix that is [outputs, inputs], as OpenVINO's fast kernels want it."""
         if np.prod(read().shape) < self.quantise_from:
             return rows @ self.node(np.asarray(read(), np.float32)).T
-        return self.quantised_product(rows, *_quantised(read))
+        return self.quantised_product(rows, read)
 
-    def quantised_product(self, rows: "Node", levels: np.ndarray, steps: np.ndarray) -> "Node":
+    def quantised_product(self, rows: "Node", read: Callable[[], Tensor]) -> "Node":
+        levels, steps = quantised(read)
         return rows @ (self.apply("Cast", levels, to=onnx.TensorProto.FLOAT) * steps[:, None]).T
 
 
@@ -189,12 +190,12 @@ def trace(graph: Graph, layer: nn.Layer, inputs: Sequence[Node]) -> tuple[Node, 
     return outputs if isinstance(outputs, tuple) else (outputs,)
 
 
-def _quantised(read: Callable[[], Tensor]) -> tuple[np.ndarray, np.ndarray]:
+def quantised(read: Callable[[], Tensor], highest: int = 127) -> tuple[np.ndarray, np.ndarray]:
     """Signed bytes, and the size of their step for each output."""
     levels, steps = np.empty(read().shape, np.int8), list[float]()
     for block in blocks_of_rows(read):
         rows = block.reshape(len(block), -1)
-        step = np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127
+        step = np.maximum(np.abs(rows).max(axis=1), 1e-12) / highest
         levels[len(steps) : len(steps) + len(rows)] = np.rint(rows / step[:, None]).reshape(block.shape)
         steps += step.tolist()
     return levels, np.array(steps, np.float32)
@@ -226,7 +227,7 @@ def _convolution(name: str, layer: nn.Conv2D, maps: Node) -> Node:
     graph, weight = maps.graph, layer.weight
     if name in graph.ranges:
         maps = _in_8_bits(name, maps)
-        weight = graph.apply("DequantizeLinear", *_quantised(lambda: layer.weight), axis=0)
+        weight = graph.apply("DequantizeLinear", *quantised(lambda: layer.weight), axis=0)
     bias = [] if layer.bias is None else [layer.bias]
     return maps.apply("Conv", weight, *bias, pads=[layer._padding] * 4, dilations=layer._dilation)
 
