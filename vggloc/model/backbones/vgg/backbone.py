@@ -120,8 +120,8 @@ class Vgg(Backbone):
         )
         if not ranges:
             return spec
-        # Rounding commutes with pooling, which is quicker in 8 bits. The cells are finer with pool4 unrounded,
-        # but onnxruntime runs a convolution in 8 bits only if its output is rounded too.
+        # Rounding commutes with pooling, which is quicker in 8 bits. The cells are finer with pool4
+        # unrounded, but onnxruntime runs a convolution in 8 bits only if its output is rounded too.
         pools = {f"pool{block}": ranges[f"conv{block + 1}_1"] for block in (1, 2, 3)}
         return replace(spec, ranges={**ranges, **pools}, export_ranges={"pool4": ranges["conv5_1"]})
 
