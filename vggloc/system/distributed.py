@@ -88,6 +88,8 @@ def sum_gradients(parameters: Iterable["Tensor"]) -> None:
 
     for parameter in parameters if size() > 1 else ():
         if parameter.grad is not None:
+            if not parameter.grad.is_contiguous():  # after a single backward pass, it may be a view
+                parameter.grad = parameter.grad.contiguous()
             paddle.distributed.all_reduce(parameter.grad)
 
 
