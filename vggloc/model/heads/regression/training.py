@@ -57,7 +57,7 @@ def euclidean_loss(predicted: Tensor, codes: np.ndarray, labels: np.ndarray) -> 
 
 def gain_and_offset(predicted: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least-squares line from each of the four outputs to its target. It never shrinks an output."""
-    centred = predicted - predicted.mean(axis=0)
+    centred = predicted - predicted.mean(axis=0, dtype=np.float64)  # a diverging run's squares are huge
     gain = np.clip((centred * codes).sum(axis=0) / ((centred**2).sum(axis=0) + 1e-12), 1, _MOST_GAIN)
     return gain, (codes - gain * predicted).mean(axis=0)
 
