@@ -79,6 +79,7 @@ def tiny():
         "weights": "none",
         "narrowing": 16,
         "steps": 6,
+        "batch_size": 8,
         "validations": 2,
         "views": 3,
     }

@@ -55,6 +55,7 @@ for line in sys.stdin:
 def test_twenty_kills_lose_nothing(shapes, tiny, tmp_path):
     settings = tiny | {"narrowing": 32, "steps": 60, "validations": 30, "batch_size": 2, "lr": 1e-5}
     settings |= {"colour_shift": 0.1, "schedule": "linear", "holdout": 0.04, "views": 1, "max_images": 10}
+    settings |= {"dropout_gain": False}  # fitting it at each validation would take most of the time
     command = [sys.executable, "-c", LIVES, shapes, *(f"{key}={value}" for key, value in settings.items())]
     draw, run = random.Random(0), tmp_path / "killed"
     with subprocess.Popen(

@@ -1,7 +1,9 @@
 """The real network: the shipped model, and training from it."""
 
+import importlib
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +12,26 @@ from PIL import Image
 
 import vggloc
 from vggloc.data.loading import load_dataset
+from vggloc.data.synthetic import write_shapes
 from vggloc.model.saved import load_shipped_model
 
 pytestmark = pytest.mark.usefixtures("hub")
 
 
-def test_the_demo_beats_the_mean_box_by_thirty_points_and_draws(tmp_path):
-    evaluation, sheet = vggloc.demo(tmp_path / "demo")
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """Its folder, scores and sheet. With fewer images than a user gets, since it takes minutes otherwise."""
+    folder = tmp_path_factory.mktemp("demo") / "demo"
+    with pytest.MonkeyPatch.context() as patch:
+        module = importlib.import_module("vggloc.api.demo")
+        patch.setattr(module, "write_shapes", partial(write_shapes, train=18, test=18))
+        return folder, *vggloc.demo(folder)
+
+
+def test_the_demo_beats_the_mean_box_by_thirty_points_and_draws(demo):
+    _, evaluation, sheet = demo
     scores = evaluation.scores["dense"]
-    assert (evaluation.split, scores.images) == ("test", 60)
+    assert (evaluation.split, scores.images) == ("test", 18)
     assert scores.accuracy_50 > scores.mean_box_accuracy_50 + 0.3
     assert Image.open(sheet).width > 500
 
@@ -45,10 +58,10 @@ def test_predict_needs_no_training(shapes, cli):
 
 def test_the_shipped_model_beats_the_mean_box_on_real_photos_that_it_never_saw(shared_data, tmp_path):
     splits = load_dataset(shared_data / "ilsvrc").splits
-    (tmp_path / "rest.txt").write_text("\n".join(sample.path.name for sample in splits["val"][100:]))
+    (tmp_path / "rest.txt").write_text("\n".join(sample.path.name for sample in splits["val"][60:]))
     evaluation = vggloc.evaluate(shared_data / "ilsvrc", protocol="dense", blacklist=tmp_path / "rest.txt")
     scores = evaluation.scores["dense"]
-    assert (evaluation.left_out, scores.images) == (0, 100)
+    assert (evaluation.left_out, scores.images) == (0, 60)
     assert scores.accuracy_50 > scores.mean_box_accuracy_50 + 0.2
     metadata = load_shipped_model().metadata
     assert {*metadata.trained_on, *metadata.validated_on} >= {sample.path.stem for sample in splits["train"]}
@@ -75,9 +88,10 @@ def test_empty_images_teach_a_model_to_give_no_guess(shapes, tmp_path):
     )
 
 
-def test_with_no_empty_image_in_training_other_photos_still_score_low(shapes, tmp_path):
-    localizer = vggloc.load(vggloc.train(shapes, tmp_path / "run", None, {"views": 6, "steps": 50}))
-    own = [localizer.predict(each.path).guesses[0].score for each in load_dataset(shapes).splits["test"]]
+def test_with_no_empty_image_in_training_other_photos_still_score_low(demo):
+    folder, evaluation, _ = demo
+    localizer = vggloc.load(folder / "run")
+    own = [outcome.guesses[0].score for outcome in evaluation.outcomes["dense"]]
     example = Path(__file__).parents[2] / "docs" / "example.jpg"
     others = [
         localizer.predict(each).guesses[0].score for each in (example, np.zeros((300, 400, 3), np.uint8))

@@ -168,9 +168,8 @@ def test_a_time_limit_shortens_the_schedule_and_still_ends_it(shapes, tiny, tmp_
 
 
 def test_one_box_for_every_image_is_called_that(shapes, tiny, tmp_path, caplog):
-    vggloc.train(
-        shapes, tmp_path / "run", "scr-fc", tiny | {"lr": 1e-9, "holdout": 0.4, "merge_threshold": 3}
-    )
+    settings = tiny | {"lr": 1e-9, "holdout": 0.4, "merge_threshold": 3, "batch_size": 16}
+    vggloc.train(shapes, tmp_path / "run", "scr-fc", settings)
     assert "nearly the same box for every image" in caplog.text
 
 

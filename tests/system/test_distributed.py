@@ -35,7 +35,7 @@ def launch(folder, script, *arguments):
 @pytest.mark.parametrize("recipe", ["default", "pcr-all"])
 def test_two_processes_train_to_the_weights_of_one(recipe, shapes, tiny, tmp_path):
     # No close-ups: with random 8-bit features, moving one by a rounding error can change its box.
-    settings = tiny | {"lr": 1e-4, "zoom": 0}
+    settings = tiny | {"lr": 1e-4, "zoom": 0, "max_images": 14}
     alone = vggloc.train(shapes, tmp_path / "alone", recipe, settings).folder
     launch(tmp_path, "train_loc.py", shapes, "-c", recipe, *(f"-o{k}={v}" for k, v in settings.items()))
     (run,) = (tmp_path / "runs").iterdir()
