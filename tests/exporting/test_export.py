@@ -129,7 +129,7 @@ def zoom_that_only_some_need(run, photos):
         counts = passes(vggloc.load(run, overrides={"zoom": zoom}, precision="f32"), photos)
         return min(counts) == 1 < max(counts)
 
-    return next(filter(is_mixed, (step / 100 for step in range(30, 80, 2))))
+    return next(filter(is_mixed, (step / 100 for step in range(24, 80, 2))))
 
 
 @pytest.mark.parametrize("form", RUNNERS)
