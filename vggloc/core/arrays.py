@@ -5,13 +5,13 @@ Code that they pass through says "Recorded by export" in its module's docstring,
 must not branch on an array's value, iterate over an array or assign to an element.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 State = tuple[np.ndarray, ...]
-Named = dict[str, np.ndarray]
+Named = Mapping[str, np.ndarray]
 
 
 def as_array(values: Any) -> np.ndarray:
